@@ -1,0 +1,194 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "blobs",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_blobs")),
+    )
+    op.create_table(
+        "case_bases",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("schema", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_case_bases")),
+        sa.UniqueConstraint("name", name=op.f("uq_case_bases_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "events",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("detail", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_events")),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("payload", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("progress", sa.Double(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("lease", sa.Double(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("ended", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_jobs_status_id"), "jobs", ["status", "id"], unique=False)
+    op.create_table(
+        "keys",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("models", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("case_values", sa.Boolean(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("revoked", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_keys")),
+        sa.UniqueConstraint("digest", name=op.f("uq_keys_digest")),
+    )
+    op.create_table(
+        "models",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("live", sa.Integer(), nullable=True),
+        sa.Column("history", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("latest", sa.Integer(), nullable=False),
+        sa.Column("policy", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("loop", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_models")),
+        sa.UniqueConstraint("name", name=op.f("uq_models_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table("pulse", sa.Column("checked", sa.Double(), nullable=False))
+    op.create_table(
+        "cases",
+        sa.Column("row", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("case_base_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("case_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("added", sa.Integer(), nullable=False),
+        sa.Column("removed", sa.Integer(), nullable=True),
+        sa.Column("cells", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["case_base_id"], ["case_bases.id"], name=op.f("fk_cases_case_base_id")),
+        sa.PrimaryKeyConstraint("row", name=op.f("pk_cases")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_cases_case_base_id_position"), "cases", ["case_base_id", "position"], unique=False
+    )
+    op.create_table(
+        "chunks",
+        sa.Column("blob_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["blob_id"], ["blobs.id"], name=op.f("fk_chunks_blob_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("blob_id", "number", name=op.f("pk_chunks")),
+    )
+    op.create_table(
+        "versions",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("model_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("case_base_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("recipe", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("policy", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("job_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("facts", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("report", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("state_id", sa.Text(), nullable=True),
+        sa.Column("state_bytes", sa.BigInteger(), nullable=True),
+        sa.Column("held_out_id", sa.Text(), nullable=True),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["case_base_id"], ["case_bases.id"], name=op.f("fk_versions_case_base_id")),
+        sa.ForeignKeyConstraint(["held_out_id"], ["blobs.id"], name=op.f("fk_versions_held_out_id")),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_versions_job_id")),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["models.id"], name=op.f("fk_versions_model_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["state_id"], ["blobs.id"], name=op.f("fk_versions_state_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_versions")),
+        sa.UniqueConstraint("model_id", "number", name=op.f("uq_versions_model_id_number")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "predictions",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("model_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("version_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("shadow", sa.Boolean(), nullable=False),
+        sa.Column("reference", sa.Text(), nullable=True),
+        sa.Column("idempotency", sa.Text(), nullable=True),
+        sa.Column("features", sa.Text(), nullable=True),
+        sa.Column("solution", sa.Text(), nullable=False),
+        sa.Column("confidence", sa.Double(), nullable=False),
+        sa.Column("reasons", sa.Integer(), nullable=False),
+        sa.Column("chance", sa.Double(), nullable=False),
+        sa.Column("figures", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["version_id"], ["versions.id"], name=op.f("fk_predictions_version_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_predictions")),
+    )
+    op.create_index(op.f("ix_predictions_model_id_id"), "predictions", ["model_id", "id"], unique=False)
+    op.create_index(
+        op.f("ix_predictions_model_id_key_id_idempotency"),
+        "predictions",
+        ["model_id", "key_id", "idempotency"],
+        unique=True,
+        sqlite_where=sa.text("idempotency IS NOT NULL"),
+        postgresql_where=sa.text("idempotency IS NOT NULL"),
+    )
+    op.create_index(
+        op.f("ix_predictions_model_id_reference"),
+        "predictions",
+        ["model_id", "reference"],
+        unique=False,
+        sqlite_where=sa.text("reference IS NOT NULL"),
+        postgresql_where=sa.text("reference IS NOT NULL"),
+    )
+    op.create_table(
+        "reviews",
+        sa.Column("prediction_id", sa.Text(), nullable=False),
+        sa.Column("model_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("audit", sa.Boolean(), nullable=False),
+        sa.Column("rank", sa.Double(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["prediction_id"], ["predictions.id"], name=op.f("fk_reviews_prediction_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("prediction_id", name=op.f("pk_reviews")),
+    )
+    op.create_index(
+        op.f("ix_reviews_model_id_status_prediction_id"),
+        "reviews",
+        ["model_id", "status", "prediction_id"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("ix_reviews_model_id_status_rank"), "reviews", ["model_id", "status", "rank"], unique=False
+    )
