@@ -1,0 +1,1 @@
+"""Case bases and their revisions."""

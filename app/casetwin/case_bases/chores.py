@@ -1,0 +1,5 @@
+from casetwin.service import Service
+
+
+def sweep(service: Service) -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Models, each a black box paired with its twin, and their versions."""

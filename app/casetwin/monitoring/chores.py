@@ -1,0 +1,5 @@
+from casetwin.service import Service
+
+
+def watch(service: Service) -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Answering queries, and the record of every answer."""

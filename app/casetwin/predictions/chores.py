@@ -1,0 +1,5 @@
+from casetwin.service import Service
+
+
+def prune(service: Service) -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Other servers' protocols, so that existing callers keep their client."""

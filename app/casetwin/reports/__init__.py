@@ -1,0 +1,1 @@
+"""Whether to trust a version's confidence, and the health of a case base."""

@@ -1,0 +1,1 @@
+"""The queue of predictions that a person should check."""

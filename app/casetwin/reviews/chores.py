@@ -1,0 +1,5 @@
+from casetwin.service import Service
+
+
+def expire(service: Service) -> None:
+    pass

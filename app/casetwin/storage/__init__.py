@@ -1,0 +1,1 @@
+"""The database, and large values in it."""

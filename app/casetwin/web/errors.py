@@ -1,0 +1,91 @@
+"""Every failure as an RFC 9457 problem document."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from sqlalchemy import exc
+from starlette.exceptions import HTTPException
+
+from casetwin.problems import Conflict, Invalid, Problem, Unavailable
+from casetwin.web.shapes import Document
+from casetwin_models.cases import Unsuitable
+
+MEDIA_TYPE = "application/problem+json"
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "1"}}
+MOST_CAUSES = 5
+
+
+class ProblemDocument(Document):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    """The cause and the remedy."""
+
+
+def respond(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    printable = detail.encode(errors="replace").decode()
+    document = ProblemDocument(title=HTTPStatus(status).phrase, status=status, detail=printable)
+    headers = {**HEADERS.get(status, {}), **(headers or {})}
+    return Response(orjson.dumps(document.model_dump()), status, headers, MEDIA_TYPE)
+
+
+def as_problem(error: BaseException) -> Problem | None:
+    """What to tell the user of an exception, or None when it is our own fault."""
+    match error:
+        case Problem():
+            return error
+        case Unsuitable():
+            return Invalid(str(error))
+        case exc.IntegrityError():
+            return Conflict("Another request changed the same thing first. Look again, then retry.")
+        case exc.OperationalError() | exc.InterfaceError() | exc.TimeoutError():
+            return Unavailable("The database is unreachable, busy or out of space. Retry shortly.")
+        case OSError(errno=28):
+            return Unavailable("The server's disk is full. Retry once there is space.")
+    return None
+
+
+def describe(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's errors as sentences. They never echo the input, which may be large or private."""
+    sentences = []
+    for error in errors[:MOST_CAUSES]:
+        steps = error["loc"][1:] if error["loc"][:1] in (("body",), ("query",), ("path",)) else error["loc"]
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
+        subject = f"`{place[:200]}`" if place else "The body"
+        match error["type"]:
+            case "extra_forbidden":
+                sentences.append(
+                    f"{subject} is not a field of this request. Remove it, or check its spelling."
+                )
+            case "missing":
+                sentences.append(f"{subject} is required.")
+            case "json_invalid":
+                sentences.append(f"The body is not valid JSON: {error['ctx']['error']}.")
+            case "model_attributes_type" | "model_type" if not place:
+                sentences.append("Send a JSON object, with `Content-Type: application/json`.")
+            case _:
+                sentences.append(f"{subject}: {error['msg'].removeprefix('Value error, ').rstrip('.')}.")
+    return " ".join(sentences)
+
+
+def install(app: FastAPI) -> None:
+    """The framework's own errors. The gate answers for every other exception."""
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> Response:
+        return respond(422, describe(error.errors()))
+
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        if error.__cause__ and (problem := as_problem(error.__cause__)):
+            return respond(problem.status, str(problem))
+        details = {
+            404: "There is nothing at this address. See /docs for the routes.",
+            405: f"This address does not take {request.method}. See /docs for the routes.",
+        }
+        return respond(error.status_code, details.get(error.status_code, error.detail), error.headers)

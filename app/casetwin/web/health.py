@@ -1,0 +1,30 @@
+"""Probes for load balancers and orchestrators."""
+
+import time
+
+from fastapi import APIRouter
+
+from casetwin.storage.pulse import pulse
+from casetwin.web.access import Serving
+from casetwin.web.shapes import Document
+
+router = APIRouter(prefix="/health", tags=["Health"])
+
+
+class Health(Document):
+    status: str
+
+
+@router.get("/live")
+async def live() -> Health:
+    """Answers while the process runs."""
+    return Health(status="live")
+
+
+@router.get("/ready")
+def ready(service: Serving) -> Health:
+    """Answers 200 when the database takes a write, and so a prediction can be recorded; otherwise 503."""
+    with service.db.write() as db:
+        db.execute(pulse.delete())
+        db.execute(pulse.insert().values(checked=time.time()))
+    return Health(status="ready")

@@ -1,0 +1,5 @@
+from casetwin.service import Service
+
+
+def deliver(service: Service) -> None:
+    pass
