@@ -20,10 +20,48 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("schema", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("notes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("cases", sa.BigInteger(), nullable=False),
+        sa.Column("positions", sa.BigInteger(), nullable=False),
         sa.Column("created", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_case_bases")),
         sa.UniqueConstraint("name", name=op.f("uq_case_bases_name")),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "cases",
+        sa.Column("row", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("case_base_id", sa.BigInteger(), nullable=False),
+        sa.Column("case_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("added", sa.Integer(), nullable=False),
+        sa.Column("removed", sa.Integer(), nullable=True),
+        sa.Column("cells", sa.Text(), nullable=True),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("prediction_id", sa.Text(), nullable=True),
+        sa.Column("chance", sa.Double(), nullable=True),
+        sa.Column("confidence", sa.Double(), nullable=True),
+        sa.Column("answer", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("row", name=op.f("pk_cases")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_cases_case_base_id_position"), "cases", ["case_base_id", "position"], unique=False
+    )
+    op.create_index(
+        op.f("ix_cases_prediction_id"),
+        "cases",
+        ["prediction_id"],
+        unique=False,
+        sqlite_where=sa.text("prediction_id IS NOT NULL"),
+        postgresql_where=sa.text("prediction_id IS NOT NULL"),
+    )
+    op.create_table(
+        "drafts",
+        sa.Column("case_base_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("writer", sa.Text(), nullable=False),
+        sa.Column("renewed", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("case_base_id", name=op.f("pk_drafts")),
     )
     op.create_table(
         "events",
@@ -81,22 +119,6 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table("pulse", sa.Column("checked", sa.Double(), nullable=False))
-    op.create_table(
-        "cases",
-        sa.Column("row", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.Column("case_base_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.Column("case_id", sa.Text(), nullable=False),
-        sa.Column("position", sa.BigInteger(), nullable=False),
-        sa.Column("added", sa.Integer(), nullable=False),
-        sa.Column("removed", sa.Integer(), nullable=True),
-        sa.Column("cells", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(["case_base_id"], ["case_bases.id"], name=op.f("fk_cases_case_base_id")),
-        sa.PrimaryKeyConstraint("row", name=op.f("pk_cases")),
-        sqlite_autoincrement=True,
-    )
-    op.create_index(
-        op.f("ix_cases_case_base_id_position"), "cases", ["case_base_id", "position"], unique=False
-    )
     op.create_table(
         "chunks",
         sa.Column("blob_id", sa.Text(), nullable=False),
