@@ -1,7 +1,10 @@
 """What a twin gives back. Solutions are values, or positions in the twin's labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
 
 from casetwin_models.cases import State
 from casetwin_models.table import Array
@@ -43,7 +46,7 @@ class Assessment:
     interval : (rows, 2) for regression, unless there are too few cases for the level.
     plausible, probabilities : (rows, labels) for classification.
     second_opinion, second_confidence : (rows,) the twin's own solution, and the probability that it is right.
-    doubts : (rows,) why a query is unfamiliar, as a `familiarity.Doubt`; 0 if it is not.
+    doubts : (rows,) why a query is unfamiliar, as a `ranges.Doubt`; 0 if it is not.
     doubted : (rows,) the position of the feature that the doubt concerns, or -1.
     """
 
@@ -61,6 +64,29 @@ class Assessment:
 
     def __len__(self) -> int:
         return len(self.confidence)
+
+    @staticmethod
+    def join(parts: Sequence["Assessment"]) -> "Assessment":
+        return _join(parts)
+
+
+Result = TypeVar("Result", Assessment, Explanation)
+
+
+def _join(parts: Sequence[Result]) -> Result:
+    joined: dict[str, Any] = {}
+    for field in fields(parts[0]):
+        values = [getattr(part, field.name) for part in parts]
+        match values[0]:
+            case np.ndarray():
+                joined[field.name] = np.concatenate(values)
+            case list():
+                joined[field.name] = [row for value in values for row in value]
+            case Explanation():
+                joined[field.name] = _join(values)
+            case same:
+                joined[field.name] = same
+    return type(parts[0])(**joined)
 
 
 @dataclass(frozen=True, slots=True)

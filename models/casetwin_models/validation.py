@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -17,7 +18,7 @@ _MOST_TESTED = 40_000
 Kind: TypeAlias = Literal["shuffled", "blocks", "time", "groups"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Validation:
     """A division of the cases into folds, and why it was chosen.
 
@@ -38,7 +39,7 @@ class Validation:
             splits.append((train, sample(np.flatnonzero(self.folds == fold), _MOST_TESTED)))
         return splits
 
-    @property
+    @cached_property
     def units(self) -> Array:
         """(cases,) what is held out as a whole: each case alone if shuffled, else its fold."""
         return np.arange(len(self.folds)) if self.kind == "shuffled" else self.folds

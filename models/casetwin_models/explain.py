@@ -1,0 +1,87 @@
+"""Each assessment in a sentence or two, for a reviewer who is not told the confidence or the decision."""
+
+import math
+
+import numpy as np
+
+from casetwin_models.cases import Answers
+from casetwin_models.encoding import UNSEEN
+from casetwin_models.ranges import Doubt
+from casetwin_models.results import Assessment, Explanation
+from casetwin_models.table import Array, Table
+from casetwin_models.twin import Twin
+
+_DOUBTS = {
+    Doubt.OUT_OF_RANGE: "{} is far outside the range of the cases",
+    Doubt.NEVER_MISSING: "{} is missing, which it never is among the cases",
+    Doubt.FAR: "no case is close to this query",
+    Doubt.IMPLAUSIBLE_ANSWER: "no case has a solution anything like this answer",
+}
+_MOST_NAMED = 3
+
+
+def summaries(
+    twin: Twin, table: Table, answers: Answers, assessment: Assessment, private: frozenset[str] = frozenset()
+) -> list[str]:
+    """One summary a row, for an assessment with an explanation. No value of a `private` feature appears."""
+    explanation = assessment.explanation
+    if explanation is None:
+        raise ValueError("Summaries rest on the explanation. Assess with cases=1 or more.")
+    tell = _of_numbers if twin.labels is None else _of_labels
+    texts = tell(twin, answers.solutions, assessment.second_opinion, explanation)
+    for row, warnings in _warnings(twin, table, assessment, private).items():
+        texts[row] = f"Take care: {'; '.join(warnings)}. {texts[row]}"
+    return texts
+
+
+def _indicator(explanation: Explanation, name: str) -> list[float]:
+    values: list[float] = explanation.indicators[:, explanation.indicator_names.index(name)].tolist()
+    return values
+
+
+def _of_numbers(twin: Twin, answers: Array, opinions: Array, explanation: Explanation) -> list[str]:
+    # Figures are rounded to about a tenth of the black box's usual error.
+    digits = 1 - math.floor(math.log10(twin.usual_error_))
+    style = f"z,.{digits}f" if 0 < digits <= 12 else "z,.0f" if -15 < digits <= 0 else ".6g"
+    shown = (opinions.round(digits) if digits < 0 else opinions).tolist()
+    least, texts = 10.0**-digits, []
+    errors, biases = _indicator(explanation, "nearby_error"), _indicator(explanation, "nearby_bias")
+    for opinion, error, bias in zip(shown, errors, biases, strict=True):
+        size = abs(bias) if abs(bias) > 0.5 * error else error
+        amount = format(round(size, digits) if digits < 0 else size, style)
+        if size < least:
+            record = "had no error to speak of"
+        elif size == error and abs(bias) <= 0.5 * error:
+            record = f"was off by about {amount}"
+        else:
+            record = f"ran {amount} high" if bias > 0 else f"ran {amount} low"
+        texts.append(f"Similar cases point to about {opinion:{style}}, and the model {record} on them.")
+    return texts
+
+
+def _of_labels(twin: Twin, answers: Array, opinions: Array, explanation: Explanation) -> list[str]:
+    names = [f'"{str(label).lower() if isinstance(label, bool) else label}"' for label in twin.labels or ()]
+    votes, errors = _indicator(explanation, "neighbour_vote"), _indicator(explanation, "nearby_error")
+    texts = []
+    for answer, opinion, vote, error in zip(answers.tolist(), opinions.tolist(), votes, errors, strict=True):
+        text = f"Weighted by similarity, {vote:.0%} of the nearest cases are {names[answer]}"
+        text += f", and the model was wrong on {error:.0%} of them"
+        texts.append(f"{text}." if opinion == answer else f"{text}; the cases point to {names[opinion]}.")
+    return texts
+
+
+def _warnings(
+    twin: Twin, table: Table, assessment: Assessment, private: frozenset[str]
+) -> dict[int, list[str]]:
+    warnings: dict[int, list[str]] = {}
+    if assessment.doubts is not None and assessment.doubted is not None:
+        for row in assessment.doubts.nonzero()[0].tolist():
+            if text := _DOUBTS.get(Doubt(assessment.doubts[row])):
+                warnings[row] = [text.format(twin.features[assessment.doubted[row]].name)]
+    if table.categories.size:
+        for row, column in np.argwhere(twin.encoder_.codes(table) == UNSEEN).tolist():
+            name, value = table.category_names[column], table.categories[row, column]
+            text = f"this value of {name}" if name in private else f'{name} "{value[:60]}"'
+            if len(warnings.setdefault(row, [])) < _MOST_NAMED:
+                warnings[row].append(f"{text} was never seen among the cases")
+    return warnings

@@ -1,0 +1,86 @@
+"""A second similarity: cases are alike when randomised trees put them in the same leaves."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from casetwin_models.compiled import Stored, kernel
+from casetwin_models.table import Array
+
+_LEAF_CASES = 16  # a leaf of one class can hold thousands; a few of them say the same
+
+
+@dataclass
+class Forest(Stored):
+    """Extra trees in flat arrays. Each leaf lists its cases, whether or not the tree learned from them.
+
+    roots : (trees,) each tree's first node.
+    nodes : (nodes, 2) a split's axis and right child (the left one is the next node), or for a
+        leaf, -1 less its number of cases and where they start in `members`.
+    """
+
+    roots: Array
+    nodes: Array
+    thresholds: Array
+    members: Array
+
+    @classmethod
+    def grow(
+        cls, points: Array, targets: Array, rows: Array, bags: Array, leaf: int, share: float
+    ) -> "Forest":
+        """One tree for each of the (trees, rows) masks in `bags`. Integer targets are classes."""
+        from sklearn import config_context
+        from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
+
+        classes = targets.dtype.kind == "i"
+        kind: Callable[..., ExtraTreeRegressor] = ExtraTreeClassifier if classes else ExtraTreeRegressor
+        points, targets = points[rows], targets[rows]
+        if not classes:
+            targets = (targets - targets.mean()) / (targets.std() or 1.0)
+        random = np.random.RandomState(0)
+        roots, nodes, thresholds, members, first_node, first_member = [], [], [], [], 0, 0
+        for bag in bags:
+            model = kind(min_samples_leaf=leaf, max_features=share, random_state=random)
+            with config_context(skip_parameter_validation=True):
+                tree = model.fit(points[bag], targets[bag].astype(float), check_input=False).tree_
+            shuffled = random.permutation(len(rows))
+            leaves = tree.apply(points)[shuffled]
+            order = np.argsort(leaves, kind="stable")
+            sizes = np.bincount(leaves, minlength=tree.node_count)
+            place = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[leaves[order]]
+            sizes = np.minimum(sizes, _LEAF_CASES)
+            split = np.c_[tree.feature, tree.children_right + first_node]
+            listing = np.c_[-1 - sizes, np.cumsum(sizes) - sizes + first_member]
+            roots.append(first_node)
+            nodes.append(np.where(tree.feature[:, None] < 0, listing, split).astype(np.int32))
+            thresholds.append(tree.threshold.astype(np.float32))
+            members.append(rows[shuffled[order[place < _LEAF_CASES]]].astype(np.int32))
+            first_node, first_member = first_node + tree.node_count, first_member + int(sizes.sum())
+        return cls(np.array(roots, np.int32), *map(np.concatenate, (nodes, thresholds, members)))
+
+    def leaves(self, points: Array) -> Array:
+        """(rows, trees, 2) where the cases that share each point's leaf start and end in `members`."""
+        spans = np.empty((len(points), len(self.roots), 2), np.int32)
+        _descend(self.roots, self.nodes, self.thresholds, points, spans, self.roots.copy())
+        return spans
+
+
+@kernel
+def _descend(roots: Array, nodes: Array, thresholds: Array, points: Array, spans: Array, at: Array) -> None:
+    # All trees step down together and without branches, so that their waits for memory overlap.
+    for row in range(len(points)):
+        for tree in range(len(roots)):
+            at[tree] = roots[tree]
+        moving = True
+        while moving:
+            moving = False
+            for tree in range(len(roots)):
+                node = at[tree]
+                axis, right = nodes[node, 0], nodes[node, 1]
+                beyond = points[row, max(axis, 0)] > thresholds[node]
+                at[tree] = node + (axis >= 0) * (1 + beyond * (right - node - 1))
+                moving |= axis >= 0
+        for tree in range(len(roots)):
+            start = nodes[at[tree], 1]
+            spans[row, tree, 0], spans[row, tree, 1] = start, start - 1 - nodes[at[tree], 0]

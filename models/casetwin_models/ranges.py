@@ -1,0 +1,39 @@
+"""Which values are ordinary, and the ways in which a query may not be."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from casetwin_models.cases import Cases
+from casetwin_models.table import Array
+
+
+class Doubt(IntEnum):
+    NONE = 0
+    OUT_OF_RANGE = 1
+    NEVER_MISSING = 2
+    NEW_CATEGORY = 3
+    FAR = 4
+    IMPLAUSIBLE_ANSWER = 5
+
+
+def usual_range(values: Array) -> tuple[float, float]:
+    """The values' range, and a margin that ordinary new values hardly ever cross."""
+    margin = max(3 * float(values.std()), 1e-9 * float(np.abs(values).max()))
+    return float(values.min()) - margin, float(values.max()) + margin
+
+
+def keeps_growing(values: Array, cases: Cases) -> bool:
+    """Whether a number is a counter or a clock, so that a value beyond all cases is to be expected."""
+    known = ~np.isnan(values)
+    if cases.chance is not None:
+        known &= np.isnan(cases.chance)
+    order = np.arange(len(values)) if cases.times is None else cases.times
+    known &= np.isfinite(order)
+    values, order = values[known], order[known]
+    if len(values) < 2 or not np.ptp(values) or not np.ptp(order):
+        return False
+    whole = bool((values == np.round(values)).all())
+    if whole and np.ptp(values) < 1.2 * len(values) and len(np.unique(values)) == len(values):
+        return True
+    return (whole or cases.times is not None) and bool(np.corrcoef(values, order)[0, 1] > 0.98)

@@ -1,0 +1,159 @@
+"""Nearest neighbours from a k-d tree whose leaves are scanned by SIMD.
+
+Where the tree cannot prune, it costs no more than brute force. Every case has a key (its solution,
+or the unit that it is held out with), and a search takes only keys inside or outside a range.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from casetwin_models.compiled import kernel
+from casetwin_models.table import Array
+
+LEAF = 64
+EXACT = 1 << 40
+"""A budget of leaves that never runs out."""
+
+
+class Tree(NamedTuple):
+    """Node i has children 2i and 2i + 1; the root is 1, and the last half of the nodes are leaves.
+
+    blocks : (leaves, dimensions, LEAF) coordinates; infinite in unused or hidden places.
+    cases : (leaves, LEAF) the case in each place, or -1.
+    boxes : (nodes, 2, dimensions) the lowest and highest coordinates under each node.
+    """
+
+    blocks: Array
+    cases: Array
+    boxes: Array
+
+
+class Keys(NamedTuple):
+    """Each place's key, and for each node its lowest and highest key and a bit for each label under it."""
+
+    values: Array
+    ranges: Array
+    bits: Array
+
+
+def arrange(points: Array, rows: Array) -> Array:
+    """(leaves, LEAF) the rows, split again and again along their widest axis."""
+    leaves = -(-len(rows) // LEAF)
+    under = _upward(np.ones(leaves, np.int64), np.add)
+    cases = np.full((leaves, LEAF), -1, np.int32)
+    pending = [(1, rows)]
+    while pending:
+        node, rows = pending.pop()
+        if node >= leaves:
+            cases[node - leaves, : len(rows)] = np.sort(rows)
+            continue
+        axis = points[rows[:: 1 + len(rows) // 256]].var(axis=0).argmax()
+        cut = under[2 * node] * LEAF
+        rows = rows[np.argpartition(points[rows, axis], cut)]
+        pending += [(2 * node, rows[:cut]), (2 * node + 1, rows[cut:])]
+    return cases
+
+
+def plant(points: Array, cases: Array) -> Tree:
+    blocks = np.empty((len(cases), points.shape[1], LEAF), np.float32)
+    for axis in range(points.shape[1]):
+        blocks[:, axis] = np.where(cases < 0, np.nan, points[cases, axis])
+    low, high = (_upward(pick.reduce(blocks, axis=2), pick) for pick in (np.fmin, np.fmax))
+    blocks.transpose(0, 2, 1)[cases < 0] = np.inf
+    return Tree(blocks, cases, np.stack([low, high], axis=1))
+
+
+def keyed(tree: Tree, keys: Array, labels: bool = False) -> Keys:
+    """Attach one key a case. With `labels`, a search for one label skips the nodes that lack it."""
+    places = np.where(tree.cases < 0, tree.cases[:, :1], tree.cases)
+    values = keys[places].astype(float)
+    ranges = [_upward(pick.reduce(values, axis=1), pick) for pick in (np.minimum, np.maximum)]
+    bits = 1 << (keys[places].astype(np.int64) % 63) if labels else np.full((len(values), 1), -1)
+    return Keys(values, np.stack(ranges, axis=1), _upward(np.bitwise_or.reduce(bits, axis=1), np.bitwise_or))
+
+
+def _upward(leaves: Array, combine: np.ufunc) -> Array:
+    """A figure for every node, from those of the leaves."""
+    nodes = np.concatenate([np.zeros_like(leaves), leaves])
+    end = len(leaves)
+    while end > 1:
+        start = (end + 1) // 2
+        nodes[start:end] = combine(nodes[2 * start : 2 * end : 2], nodes[2 * start + 1 : 2 * end : 2])
+        end = start
+    return nodes
+
+
+def find(
+    tree: Tree, keys: Keys, points: Array, ranges: Array, inside: bool, k: int, budget: int
+) -> tuple[Array, Array]:
+    """The k nearest cases to each point and their distances, padded with -1 and infinity.
+
+    ranges : (rows, 2) the keys to take, if `inside`, or else to leave out. A row of NaN is not searched.
+    budget : once k cases are found, stop after this many leaves.
+    """
+    cases, distances = np.empty((len(points), k), np.int64), np.empty((len(points), k), np.float32)
+    scratch = np.empty(LEAF, np.float32), np.empty(LEAF, np.int64), np.empty(LEAF, np.float32)
+    _find(*tree, *keys, points, ranges, inside, budget, cases, distances, *scratch)
+    return cases, distances
+
+
+@kernel
+def _find(
+    blocks: Array, places: Array, boxes: Array, keys: Array, key_ranges: Array, key_bits: Array,
+    points: Array, ranges: Array, inside: bool, budget: int, cases: Array, distances: Array,
+    squares: Array, stack: Array, gaps: Array,
+) -> None:  # fmt: skip
+    leaves, dimensions, last, zero = len(blocks), blocks.shape[1], cases.shape[1] - 1, np.float32(0)
+    for row in range(len(points)):
+        for at in range(last + 1):
+            cases[row, at], distances[row, at] = -1, np.inf
+        low, high = ranges[row, 0], ranges[row, 1]
+        bits = 1 << (int(low) % 63) if inside and low == high and 0 <= low < 1e9 else -1
+        depth, visits, worst, found = int(low == low), 0, np.float32(np.inf), 0
+        stack[0], gaps[0] = 1, zero
+        while depth and (visits < budget or found <= last):
+            depth -= 1
+            node = stack[depth]
+            least, most = key_ranges[node, 0], key_ranges[node, 1]
+            if inside:
+                barren = most < low or least > high or not key_bits[node] & bits
+            else:
+                barren = least >= low and most <= high
+            if barren or gaps[depth] >= worst:
+                continue
+            if node < leaves:
+                left = right = zero
+                for axis in range(dimensions):
+                    x = points[row, axis]
+                    gap = max(boxes[2 * node, 0, axis] - x, x - boxes[2 * node, 1, axis], zero)
+                    left += gap * gap
+                    gap = max(boxes[2 * node + 1, 0, axis] - x, x - boxes[2 * node + 1, 1, axis], zero)
+                    right += gap * gap
+                nearer = int(right < left)
+                stack[depth], gaps[depth] = 2 * node + 1 - nearer, max(left, right)
+                stack[depth + 1], gaps[depth + 1] = 2 * node + nearer, min(left, right)
+                depth += 2
+                continue
+
+            leaf = node - leaves
+            visits += 1
+            for place in range(LEAF):
+                squares[place] = zero
+            for axis in range(dimensions):
+                x = points[row, axis]
+                for place in range(LEAF):
+                    gap = blocks[leaf, axis, place] - x
+                    squares[place] += gap * gap
+            for place in range(LEAF):
+                square = squares[place]
+                if square < worst and (low <= keys[leaf, place] <= high) == inside:
+                    at = min(found, last)
+                    while at and distances[row, at - 1] > square:
+                        cases[row, at], distances[row, at] = cases[row, at - 1], distances[row, at - 1]
+                        at -= 1
+                    cases[row, at], distances[row, at] = places[leaf, place], square
+                    worst = distances[row, last]
+                    found += 1
+        for at in range(last + 1):
+            distances[row, at] = np.sqrt(distances[row, at])

@@ -1,0 +1,155 @@
+"""What similar cases say about an answer: their solutions, and the black box's errors on them.
+
+Cases come as `records`: (cases, 4) solution, trust, the black box's error (the truth less its
+answer, or 0/1), and 1 if that error is known.
+"""
+
+import math
+
+import numpy as np
+
+from casetwin_models.compiled import kernel
+from casetwin_models.memory import Neighbours
+from casetwin_models.table import Array
+
+OFFSET, SPREAD, GAP, ERROR, BIAS, KNOWN = range(6)
+"""Columns of a testimony: the cases' mean solution less the answer, their spread, their mean distance
+from the answer, the black box's mean absolute and signed error on them, and the share that has one."""
+NEAREST, REMOTENESS, ADAPTED, MISFIT = range(6, 10)
+"""Neighbours add the least and mean distance, the adapted solution less the answer, and what it leaves."""
+
+_SWEEPS = 4
+
+
+def of_neighbours(
+    neighbours: Neighbours, records: Array, answers: Array, n_labels: int, cases: Array, points: Array
+) -> tuple[Array, Array]:
+    """The (rows, 10) testimony, and (rows, 2, labels) each label's vote and its nearest case's distance."""
+    rows, k = neighbours.cases.shape
+    testimony, votes = np.zeros((rows, 10)), np.zeros((rows, 2, n_labels))
+    scratch = np.empty((points.shape[1] + 2, k), np.float32), np.empty((3, points.shape[1]), np.float32)
+    _of_neighbours(*neighbours, records, answers, cases, points, testimony, votes, *scratch)
+    return testimony, votes
+
+
+def of_leaves(
+    spans: Array, members: Array, records: Array, answers: Array, n_labels: int, units: Array, barred: Array
+) -> tuple[Array, Array]:
+    """The (rows, 6) testimony of a forest's leaves, and (rows, labels) votes. `units` may be empty."""
+    testimony, votes = np.zeros((len(spans), 6)), np.zeros((len(spans), n_labels))
+    _of_leaves(spans, members, records, answers, units, barred, testimony, votes)
+    return testimony, votes
+
+
+@kernel
+def _hear(testimony: Array, row: int, records: Array, case: int, weight: float, answer: float) -> None:
+    offset, error = records[case, 0] - answer, records[case, 2]
+    testimony[row, OFFSET] += weight * offset
+    testimony[row, SPREAD] += weight * offset * offset
+    testimony[row, GAP] += weight * abs(offset)
+    testimony[row, ERROR] += weight * abs(error)
+    testimony[row, BIAS] += weight * error
+    testimony[row, KNOWN] += weight * records[case, 3]
+
+
+@kernel
+def _sum_up(testimony: Array, row: int, total: float) -> None:
+    for column in range(KNOWN + 1):
+        testimony[row, column] /= max(total, 1e-300)
+    testimony[row, SPREAD] = math.sqrt(max(testimony[row, SPREAD] - testimony[row, OFFSET] ** 2, 0.0))
+
+
+@kernel
+def _of_leaves(
+    spans: Array, members: Array, records: Array, answers: Array, units: Array, barred: Array,
+    testimony: Array, votes: Array,
+) -> None:  # fmt: skip
+    for row in range(len(spans)):
+        total, first, last = 0.0, barred[row, 0], barred[row, 1]
+        for tree in range(spans.shape[1]):
+            start, end = spans[row, tree, 0], spans[row, tree, 1]
+            size = end - start
+            if len(units):
+                for at in range(start, end):
+                    size -= first <= units[members[at]] <= last
+            for at in range(start, end):
+                case = members[at]
+                if len(units) and first <= units[case] <= last:
+                    continue
+                weight = records[case, 1] / size
+                total += weight
+                _hear(testimony, row, records, case, weight, answers[row])
+                if votes.shape[1]:
+                    votes[row, int(records[case, 0])] += weight
+        _sum_up(testimony, row, total)
+        for label in range(votes.shape[1]):
+            votes[row, label] /= max(total, 1e-300)
+
+
+@kernel
+def _of_neighbours(
+    neighbours: Array, distances: Array, records: Array, answers: Array, cases: Array, points: Array,
+    testimony: Array, votes: Array, local: Array, axes: Array,
+) -> None:  # fmt: skip
+    dimensions, labels = points.shape[1], votes.shape[2]
+    weights, residuals = dimensions, dimensions + 1  # the rows of `local` after the coordinates
+    for row in range(len(points)):
+        k, remoteness, total = 0, 0.0, 0.0
+        while k < neighbours.shape[1] and neighbours[row, k] >= 0:
+            remoteness += distances[row, k]
+            k += 1
+        if not k:
+            continue
+        remoteness /= k
+        testimony[row, NEAREST], testimony[row, REMOTENESS] = distances[row, 0], remoteness
+        for label in range(labels):
+            votes[row, 1, label] = 1.25 * distances[row, k - 1] + 0.01
+        for at in range(k):
+            case = neighbours[row, at]
+            weight = records[case, 1] / (0.05 + (distances[row, at] / (remoteness + 1e-6)) ** 2) ** 1.5
+            local[weights, at] = weight
+            total += weight
+            _hear(testimony, row, records, case, weight, answers[row])
+            if labels:
+                label = int(records[case, 0])
+                votes[row, 0, label] += weight
+                votes[row, 1, label] = min(votes[row, 1, label], distances[row, at])
+        _sum_up(testimony, row, total)
+        for label in range(labels):
+            votes[row, 0, label] /= total
+        if labels:
+            continue
+
+        # Adapt: a ridge fit of how solutions change with each axis, by a few Gauss-Seidel sweeps.
+        unit = testimony[row, SPREAD] + 1e-30
+        for at in range(k):
+            case = neighbours[row, at]
+            local[weights, at] /= total
+            local[residuals, at] = (records[case, 0] - answers[row] - testimony[row, OFFSET]) / unit
+            for axis in range(dimensions):
+                local[axis, at] = cases[case, axis] - points[row, axis]
+        penalty = np.float32(0.03 * remoteness * remoteness + 1e-9)
+        for axis in range(dimensions):
+            mean = square = np.float32(0)
+            for at in range(k):
+                mean += local[weights, at] * local[axis, at]
+            for at in range(k):
+                local[axis, at] -= mean
+                square += local[weights, at] * local[axis, at] * local[axis, at]
+            axes[0, axis], axes[1, axis], axes[2, axis] = mean, 1 / (square + penalty), 0
+        for _ in range(_SWEEPS):
+            for axis in range(dimensions):
+                pull = -penalty * axes[2, axis]
+                for at in range(k):
+                    pull += local[weights, at] * local[axis, at] * local[residuals, at]
+                step = pull * axes[1, axis]
+                axes[2, axis] += step
+                for at in range(k):
+                    local[residuals, at] -= step * local[axis, at]
+        shift = misfit = 0.0
+        for axis in range(dimensions):
+            shift -= axes[0, axis] * axes[2, axis]
+        for at in range(k):
+            misfit += local[weights, at] * local[residuals, at] ** 2
+        testimony[row, ADAPTED] = testimony[row, OFFSET] + unit * shift
+        testimony[row, MISFIT] = unit * math.sqrt(misfit)

@@ -1,0 +1,183 @@
+"""Fitting a twin: remember the cases, rehearse on held-out ones, and learn from the rehearsal."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from casetwin_models.calibration import cases_for
+from casetwin_models.cases import Answers, Cases, Evidence, Unsuitable
+from casetwin_models.classification import LabelJudge
+from casetwin_models.familiarity import Familiarity
+from casetwin_models.judges import Verdict, cross_judge
+from casetwin_models.memory import Memory
+from casetwin_models.metric import learn_metric
+from casetwin_models.named import NamedParts, check_settings
+from casetwin_models.parts import Lesson
+from casetwin_models.promises import Promises
+from casetwin_models.regression import NumberJudge
+from casetwin_models.results import HeldOut
+from casetwin_models.table import Array
+from casetwin_models.tolerance import default_tolerance
+from casetwin_models.twin import Twin, check_answers
+from casetwin_models.validation import FOLDS, Validation, sample
+from casetwin_models.witnesses import Witnesses, estimate_confidence
+
+MIN_EVIDENCE = 10
+_MOST_HELD_OUT = 30_000
+
+
+def train(
+    twin: Twin, cases: Cases, evidence: Evidence, validation: Validation, progress: Callable[[float], None]
+) -> None:
+    _check(twin, cases, evidence)
+    held = _held_out(cases, evidence, validation)
+    rows, answers, truths = held.rows, held.answers, cases.solutions[held.rows]
+    random = np.ones(len(rows), bool) if cases.chance is None else np.isnan(cases.chance[rows])
+    # Cases from review are the doubtful ones. They teach the judge, but would skew rates and quantiles.
+    fair = random if random.sum() >= MIN_EVIDENCE else np.ones(len(rows), bool)
+    twin.features, twin.labels = cases.table.features, cases.labels
+    tolerance = twin.tolerance
+    if twin.tolerance_is_default_:
+        tolerance = default_tolerance(abs(truths - answers.solutions)[fair], truths)
+    twin.tolerance_ = tolerance
+
+    twin.encoder_, twin.feature_weights_ = learn_metric(cases, twin.weights or {})
+    progress(0.1)
+    twin.memory_ = memory = _remember(twin, cases, validation)
+    progress(0.4)
+    twin.witnesses_ = Witnesses.fit(memory, evidence, validation)
+    progress(0.6)
+    queries, given = memory.held_out(rows), answers.solutions.astype(float)
+    hearing = twin.witnesses_.hear(queries, given)
+    progress(0.7)
+
+    kind = NumberJudge if cases.labels is None else LabelJudge
+
+    def judge(train: Array, test: Array) -> Verdict:
+        fitted = kind.fit(hearing.take(train), answers.take(train), truths[train])
+        return fitted.judge(hearing.take(test), answers.take(test), tolerance)
+
+    verdict = cross_judge(judge, _judging_folds(validation, rows))
+    twin.judge_ = kind.fit(hearing, answers, truths)
+    progress(0.85)
+    lesson = Lesson(memory, held, twin.tolerance, twin.options or {})
+    twin.named_ = NamedParts.fit((twin.reasoner, twin.method), lesson, queries)
+    found = twin.named_.consult(queries, answers, verdict, explain=False)
+    twin.familiarity_ = Familiarity.fit(hearing, memory)
+    twin.promises_ = Promises.fit(verdict, found, answers.solutions, truths, fair, tolerance, twin.level)
+
+    doubts, _, discount = twin.familiarity_.doubt(
+        twin.encoder_.encode(cases.table.take(rows)), hearing, given
+    )
+    confidence = twin.promises_.keep(verdict, found, answers.solutions, discount, tolerance)[0]
+    right = tolerance.holds(given, truths) if tolerance else answers.solutions == truths
+    error = abs(given - truths) if tolerance else 1.0 - right
+    useless = twin.tolerance_is_default_ and _no_better_than_median(error[fair], truths[fair])
+    score = confidence if found.score is None else found.score
+    twin.held_out_ = HeldOut(
+        rows,
+        confidence,
+        score,
+        right,
+        error,
+        answers.solutions,
+        truths,
+        found.opinion,
+        doubts > 0,
+        random,
+        useless,
+    )
+    twin.notes_ = _notes(twin, validation, int(fair.sum())) + twin.named_.notes
+    progress(1.0)
+
+
+def _check(twin: Twin, cases: Cases, evidence: Evidence) -> None:
+    check_settings(twin.reasoner, twin.method, twin.options)
+    check_answers(evidence.answers, len(evidence.rows), cases.labels)
+    if not 0 < twin.level < 1:
+        raise Unsuitable(f"The level is {twin.level}. Give a share between 0 and 1, such as 0.9.")
+    if not cases.table.features:
+        raise Unsuitable("The cases have no features to compare them by. Keep at least one.")
+    if cases.labels is not None and twin.tolerance is not None:
+        raise Unsuitable("A tolerance applies to numbers, and this target has classes. Remove it.")
+    if not np.isfinite(cases.solutions).all():
+        raise Unsuitable("A case's solution is missing or infinite. Correct or remove that case.")
+    if not np.ptp(cases.solutions):
+        raise Unsuitable("All cases have the same solution, so there is nothing to learn. Add others.")
+
+
+def _held_out(cases: Cases, evidence: Evidence, validation: Validation) -> Evidence:
+    """The evidence to rehearse on: cases with something to learn from, and not too many."""
+    usable = np.arange(len(evidence.rows))
+    if validation.kind == "time":
+        usable = np.flatnonzero(validation.folds[evidence.rows] > 0)
+    if len(usable) < MIN_EVIDENCE:
+        which = "later cases" if validation.kind == "time" else "cases"
+        raise Unsuitable(
+            f"Confidence takes the black box's answers to {MIN_EVIDENCE} {which} that it has not learned, "
+            f"and there are {len(usable)}. Add {MIN_EVIDENCE - len(usable)} or more."
+        )
+    usable = sample(usable, min(_MOST_HELD_OUT, max(2_000, 600_000 // len(cases.labels or "1"))))
+    answers = evidence.answers.take(usable)
+    solutions = answers.solutions.astype(float if cases.labels is None else np.int64)
+    return Evidence(evidence.rows[usable], Answers(solutions, answers.probabilities))
+
+
+def _remember(twin: Twin, cases: Cases, validation: Validation) -> Memory:
+    points = twin.encoder_.encode(cases.table).points
+    memory = Memory.of(
+        points, cases.solutions, None if cases.labels is None else len(cases.labels), validation
+    )
+    given = np.full(len(cases), np.nan) if cases.confidence is None else cases.confidence.astype(float)
+    memory.confidence = (
+        np.where(np.isnan(given), estimate_confidence(memory), given) if np.isnan(given).any() else given
+    )
+    return memory
+
+
+def _judging_folds(validation: Validation, rows: Array) -> Array:
+    """The validation's own folds, where the evidence is spread over them."""
+    folds = validation.folds[rows]
+    if validation.kind != "shuffled" and np.bincount(folds).max() < 0.6 * len(rows):
+        return folds
+    order = np.arange(len(rows))
+    return order % FOLDS if validation.kind == "shuffled" else order * FOLDS // len(rows)
+
+
+def _no_better_than_median(errors: Array, truths: Array) -> bool:
+    """Whether neither the absolute nor the squared error is below that of a constant answer."""
+    plain = abs(truths - np.median(truths))
+    return bool(errors.mean() >= 0.98 * plain.mean() and (errors**2).mean() >= 0.96 * truths.var())
+
+
+def _notes(twin: Twin, validation: Validation, fair: int) -> list[str]:
+    held, notes = twin.held_out_, []
+    if twin.tolerance_is_default_ and twin.tolerance_:
+        notes.append(
+            f"The tolerance, {twin.tolerance_.absolute:g}, is the black box's own 90th-percentile error, so "
+            "about 90% of answers count as right however good it is. Set the error that you can accept."
+        )
+    if held.useless:
+        notes.append(
+            "The black box is no better than always answering the median, so all answers are reviewed."
+        )
+    if twin.promises_.reach is None:
+        result = "there are no intervals" if twin.labels is None else "every label counts as plausible"
+        needed = cases_for(twin.level)
+        notes.append(
+            f"A level of {100 * twin.level:g}% takes {needed:,} held-out cases and there are {fair:,}, so "
+            f"{result}. Add {needed - fair:,} or lower the level."
+        )
+    if held.right.all():
+        notes.append(
+            f"The black box was right on all {len(held):,} held-out cases, which alone bounds confidence."
+        )
+    elif len(held) < 100:
+        notes.append(f"Confidence rests on only {len(held)} held-out cases, so it is rough.")
+    if validation.kind == "time":
+        latest = validation.folds[held.rows] == validation.folds[held.rows].max()
+        notes.append(
+            f"In the latest period, judged from earlier cases, confidence averaged "
+            f"{held.confidence[latest].mean():.0%} and {held.right[latest].mean():.0%} of answers were right."
+        )
+    return notes
