@@ -89,8 +89,9 @@ class Supplied(Outside):
         cells: dict[str, Any] = {self.solution_column: solution}
         if self.probability_columns and probabilities:
             labels, columns = Labels(tuple(self.probability_columns)), [*self.probability_columns.values()]
+            cells |= dict.fromkeys(columns, 0.0)
             for label, probability in probabilities.items():
-                if (position := labels.find(label)) is not None:
+                if (position := labels.position(label)) is not None:
                     cells[columns[position]] = probability
         return cells
 

@@ -1,0 +1,1 @@
+"""The black boxes that casetwin trains: scikit-learn learns them, and ONNX Runtime serves them."""
