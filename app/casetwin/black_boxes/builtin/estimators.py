@@ -64,7 +64,7 @@ def mlp(rows: Array, target: Array, classes: int) -> tuple[Any, bytes]:
     epochs = int(np.clip(np.clip(count / 6, 400, 10_000) * batch / count, 4, 200))
     kind = neural_network.MLPClassifier if classes else neural_network.MLPRegressor
     estimator = kind(
-        (64, 32) if classes <= 10 else (128,),
+        hidden_layer_sizes=(64, 32) if classes <= 10 else (128,),
         alpha=batch * (3 if classes else 10) / count,  # the same prior on the weights, however many cases
         batch_size=batch,
         learning_rate_init=0.006,
