@@ -6,10 +6,10 @@ ROWS = 5_000_000
 COLUMNS = 2_000
 CELLS = 50_000_000
 """For a table that is read whole. One that is streamed may have more."""
-CELL_CHARACTERS = 10_000
+CELL_CHARACTERS = 32_767
 NAME_CHARACTERS = 200
 LINE_CHARACTERS = 4 * MB
-JSON_BYTES = 128 * MB
+JSON_BYTES = 64 * MB
 """For one JSON document, which is parsed whole. JSON Lines are streamed."""
 UNPACKED_BYTES = 1024 * MB
 MAGNITUDE = 1e30

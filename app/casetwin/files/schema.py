@@ -33,8 +33,8 @@ class Column(BaseModel):
     """How its values are written in JSON."""
     marks: tuple[str, ...] = ()
     """Texts that stood for a missing value in its file, and still do."""
-    decimal: DecimalMark | None = None
-    """The decimal mark of its file. It settles a later file that could be read either way."""
+    unit: str | None = None
+    """A currency or percent sign that its numbers carry in files."""
     date_order: DateOrder | None = None
     """How a date such as 01/02/2024 is read."""
 
