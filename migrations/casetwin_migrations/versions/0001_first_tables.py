@@ -130,6 +130,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("blob_id", "number", name=op.f("pk_chunks")),
     )
     op.create_table(
+        "erased",
+        sa.Column("case_base_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column(
+            "row", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
+        ),
+        sa.ForeignKeyConstraint(
+            ["case_base_id"], ["case_bases.id"], name=op.f("fk_erased_case_base_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("case_base_id", "row", name=op.f("pk_erased")),
+    )
+    op.create_table(
         "versions",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("model_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -137,10 +148,12 @@ def upgrade() -> None:
         sa.Column("case_base_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("recipe", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("keeps_tolerance", sa.Boolean(), nullable=False),
         sa.Column("policy", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("job_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("facts", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("report", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("baseline", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("state_id", sa.Text(), nullable=True),
         sa.Column("state_bytes", sa.BigInteger(), nullable=True),
         sa.Column("held_out_id", sa.Text(), nullable=True),
@@ -166,12 +179,12 @@ def upgrade() -> None:
         sa.Column("shadow", sa.Boolean(), nullable=False),
         sa.Column("reference", sa.Text(), nullable=True),
         sa.Column("idempotency", sa.Text(), nullable=True),
-        sa.Column("features", sa.Text(), nullable=True),
+        sa.Column("features", sa.Text(), nullable=False),
         sa.Column("solution", sa.Text(), nullable=False),
         sa.Column("confidence", sa.Double(), nullable=False),
         sa.Column("reasons", sa.Integer(), nullable=False),
         sa.Column("chance", sa.Double(), nullable=False),
-        sa.Column("figures", sa.Text(), nullable=True),
+        sa.Column("figures", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["version_id"], ["versions.id"], name=op.f("fk_predictions_version_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_predictions")),
     )
