@@ -4,7 +4,7 @@ from casetwin.jobs.actions import Kind
 
 JOBS: dict[Kind, str] = {
     "train": "casetwin.models.training:train",
-    "rebuild": "casetwin.models.training:rebuild",
+    "rebuild": "casetwin.erasure.jobs:rebuild",
     "compare": "casetwin.reports.jobs:compare",
     "health": "casetwin.reports.jobs:health",
     "score": "casetwin.scoring.job:score",

@@ -25,8 +25,7 @@ def serve_jobs(pipe: "Connection[Any, Any]") -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # Predictions on the same machine come first.
     with suppress(EOFError):
-        with suppress(Exception):  # TEMPORARY
-            resolve_name("casetwin.models.training:warm_up")()
+        resolve_name("casetwin.models.training:warm_up")()
         pipe.send("ready")
         while True:
             with suppress(Superseded):

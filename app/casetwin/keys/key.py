@@ -36,3 +36,6 @@ class Key:
 
 ADMIN = Key("admin", "admin", "admin")
 """The key in the settings."""
+
+WORKER = Key("worker", "worker", "admin")
+"""Who is named for a change that a job makes by itself."""

@@ -1,4 +1,4 @@
-from sqlalchemy import BigInteger, Column, Double, ForeignKey, Integer, Table, Text, UniqueConstraint
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, Table, Text, UniqueConstraint
 
 from casetwin.storage.database import Json, Serial, metadata
 
@@ -26,12 +26,15 @@ versions = Table(
     Column("case_base_id", ForeignKey("case_bases.id"), nullable=False),
     Column("revision", Integer, nullable=False),
     Column("recipe", Json, nullable=False),
+    # Whether an earlier version's default tolerance carries over.
+    Column("keeps_tolerance", Boolean, nullable=False),
     # A policy asked for with this version. It becomes the model's when the version goes live.
     Column("policy", Json),
     Column("job_id", ForeignKey("jobs.id"), nullable=False),
     # The rest is null until the version is ready.
     Column("facts", Json),
     Column("report", Json),
+    Column("baseline", Json),
     Column("state_id", ForeignKey("blobs.id")),
     Column("state_bytes", BigInteger),
     Column("held_out_id", ForeignKey("blobs.id")),

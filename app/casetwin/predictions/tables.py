@@ -17,8 +17,8 @@ predictions = Table(
     Column("shadow", Boolean, nullable=False),
     Column("reference", Text),
     Column("idempotency", Text),
-    # JSON of the request's `features`, as sent. Null once erased.
-    Column("features", Text),
+    # JSON of the request's `features`, as sent.
+    Column("features", Text, nullable=False),
     # JSON of the black box's solution.
     Column("solution", Text, nullable=False),
     # The calibrated probability, whatever the method.
@@ -27,8 +27,8 @@ predictions = Table(
     Column("reasons", Integer, nullable=False),
     # The chance that it had of entering the review queue.
     Column("chance", Double, nullable=False),
-    # JSON of the rest of the answer, with cases as references to their rows. Null once erased.
-    Column("figures", Text),
+    # JSON of the rest of the answer: see `Figures`.
+    Column("figures", Text, nullable=False),
     Index(None, "model_id", "id"),
     Index(None, "model_id", "reference", sqlite_where=REFERENCED, postgresql_where=REFERENCED),
     Index(

@@ -64,8 +64,8 @@ def stream(database: Database, blob_id: str) -> Iterator[bytes]:
         yield data
 
 
-def delete(db: Connection, blob_id: str) -> None:
-    db.execute(blobs.delete().where(blobs.c.id == blob_id))
+def delete(db: Connection, *blob_ids: str | None) -> None:
+    db.execute(blobs.delete().where(blobs.c.id.in_(blob_ids)))
 
 
 def sweep(service: Service) -> None:

@@ -70,6 +70,12 @@ class Database:
             with self.engine.begin() as db:
                 yield db
 
+    def forget_deleted(self) -> None:
+        """SQLite zeroes what is deleted, but its log keeps old pages. Postgres vacuums by itself."""
+        if self.is_sqlite:
+            with self.read() as db:
+                db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
 
 def _prepare_sqlite(connection: Any, _: object) -> None:
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):

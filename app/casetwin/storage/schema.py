@@ -6,7 +6,7 @@ from casetwin.storage.database import metadata
 
 FEATURES = [
     "keys", "events", "jobs", "case_bases", "black_boxes", "models", "reports", "predictions", "reviews",
-    "outcomes", "monitoring", "webhooks", "scoring", "console",
+    "outcomes", "monitoring", "webhooks", "scoring", "console", "erasure",
 ]  # fmt: skip
 
 import_module("casetwin.storage.blobs")

@@ -28,7 +28,7 @@ class Gate:
     def __init__(self, app: ASGIApp, sign_in: SignIn) -> None:
         self.app, self.sign_in = app, sign_in
         self.prefix, self.numbers = secrets.token_hex(6), count(1)
-        self.open = 0
+        self.open = self.held_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -48,9 +48,11 @@ class Gate:
                 return None
             await send(message)
 
-        self.open += 1
+        headers = dict(scope["headers"])
+        size = _size_in_memory(headers)
+        self.open, self.held_bytes = self.open + 1, self.held_bytes + size
         try:
-            await self.admit(scope)
+            await self.admit(scope, headers, size)
             await self.app(scope, receive, answer)
         except ClientDisconnect:
             status = 499
@@ -63,22 +65,31 @@ class Gate:
             detail = f"An internal error occurred. The server's log has it under request {request_id}."
             await respond(problem.status if problem else 500, str(problem or detail))(scope, receive, answer)
         finally:
-            self.open -= 1
+            self.open, self.held_bytes = self.open - 1, self.held_bytes - size
             _log(scope, status, started)
 
-    async def admit(self, scope: Scope) -> None:
+    async def admit(self, scope: Scope, headers: dict[bytes, bytes], size: int) -> None:
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
             raise Invalid("The address holds a NUL character. Remove it.")
-        if not scope["path"].removeprefix(scope["root_path"]).startswith(KEYED):
-            return
-        if self.open > limits.OPEN_REQUESTS:
+        path = scope["path"].removeprefix(scope["root_path"])
+        full = self.open > limits.OPEN_REQUESTS or (
+            size > limits.MB and self.held_bytes > limits.WAITING_BYTES
+        )
+        if full and not path.startswith("/health/"):
             raise Unavailable("The server has too many requests in hand. Retry shortly.")
-        for name, value in scope["headers"]:
-            if name == b"authorization" and value[:7].lower() == b"bearer ":
-                client = scope.get("client") or ("",)
-                scope["key"] = await self.sign_in(value[7:].strip().decode("latin-1"), client[0])
-                return
-        raise NotSignedIn("Send your key in the header `Authorization: Bearer KEY`.")
+        if path.startswith(KEYED):
+            scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+            if scheme.lower() != "bearer":
+                raise NotSignedIn("Send your key in the header `Authorization: Bearer KEY`.")
+            scope["key"] = await self.sign_in(secret.strip(), (scope.get("client") or ("",))[0])
+
+
+def _size_in_memory(headers: dict[bytes, bytes]) -> int:
+    """What the body will take up. A file goes to disk, and a body of unknown length counts as sizeable."""
+    if headers.get(b"content-type", b"").startswith(b"multipart/"):
+        return 0
+    unknown = 2 * limits.MB if b"transfer-encoding" in headers else 0
+    return min(int(headers.get(b"content-length", unknown)), limits.BODY_BYTES)
 
 
 def _log(scope: Scope, status: int, started: float) -> None:

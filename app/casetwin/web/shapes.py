@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 
-from fastapi import Depends, Query
+from fastapi import Depends, Path, Query
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, StrictStr
 from sqlalchemy import ColumnElement, Connection, Row, Select
 
@@ -23,6 +23,10 @@ Count: TypeAlias = Annotated[int, Field(ge=1, lt=2**31)]
 Solution: TypeAlias = StrictBool | StrictInt | Annotated[float, Field(strict=True)] | StrictStr
 Moment: TypeAlias = datetime
 """Pydantic makes one from the seconds that the tables hold."""
+
+# In a path, with examples that the demo answers.
+ModelName: TypeAlias = Annotated[Name, Path(openapi_examples={"demo": {"value": "diabetes"}})]
+VersionNumber: TypeAlias = Annotated[Count, Path(openapi_examples={"first": {"value": 1}})]
 
 
 class Body(BaseModel):

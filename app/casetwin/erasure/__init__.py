@@ -1,0 +1,1 @@
+"""Taking a case or a prediction out of everything that is stored."""

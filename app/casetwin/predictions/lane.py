@@ -1,0 +1,84 @@
+"""Gathering one version's concurrent requests into batches, without a timer."""
+
+import asyncio
+import time
+from collections import deque
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+from sqlalchemy.exc import OperationalError
+
+from casetwin.predictions.presenter import Answer
+from casetwin.predictions.serving import Head, Served, Work
+
+TURN_SECONDS = 0.012
+"""How long one batch should take, and so how long a single prediction waits behind a large request."""
+FEWEST_ROWS, MOST_ROWS = 32, 1024
+
+
+@dataclass(slots=True)
+class Waiting:
+    head: Head
+    work: Work
+    future: asyncio.Future[list[Answer]]
+
+
+class Lane:
+    """Whatever arrives while a batch is being answered makes up the next one."""
+
+    def __init__(self, served: Served, threads: Executor) -> None:
+        self.served, self.threads = served, threads
+        self.waiting: deque[Waiting] = deque()
+        self.draining: asyncio.Task[None] | None = None
+        self.rows_a_turn = 4 * FEWEST_ROWS
+        self.users = 0
+
+    def submit(self, head: Head, work: Work) -> asyncio.Future[list[Answer]]:
+        """`work` has at most `rows_a_turn` rows."""
+        future = asyncio.get_running_loop().create_future()
+        self.waiting.append(Waiting(head, work, future))
+        self.draining = self.draining or asyncio.create_task(self._drain())
+        return future
+
+    async def _drain(self) -> None:
+        loop = asyncio.get_running_loop()
+        try:
+            while self.waiting:
+                batch = self._next_batch()
+                results = await loop.run_in_executor(self.threads, self._answer, batch)
+                for waiting, result in zip(batch, results, strict=True):
+                    if waiting.future.cancelled():
+                        continue
+                    if isinstance(result, Exception):
+                        waiting.future.set_exception(result)
+                    else:
+                        waiting.future.set_result(result)
+        finally:
+            self.draining = None
+
+    def _next_batch(self) -> list[Waiting]:
+        batch = [self.waiting.popleft()]
+        rows, cases = len(batch[0].work), batch[0].work.cases
+        while self.waiting and self.waiting[0].work.cases == cases:
+            rows += len(self.waiting[0].work)
+            if rows > self.rows_a_turn:
+                break
+            batch.append(self.waiting.popleft())
+        return batch
+
+    def _answer(self, batch: list[Waiting]) -> list[list[Answer] | Exception]:
+        started = time.thread_time()
+        try:
+            if batch[-1].head is not self.served.head:
+                self.served.follow(batch[-1].head)
+            results = self.served.answer([waiting.work for waiting in batch])
+        except Exception as error:
+            # A commit that was cut off may have landed, so it is not tried again.
+            if len(batch) == 1 or isinstance(error, OperationalError):
+                return [error] * len(batch)
+            # One bad request fails alone.
+            return [result for waiting in batch for result in self._answer([waiting])]
+        if (rows := sum(map(len, results))) >= FEWEST_ROWS:
+            fitting = int(rows * TURN_SECONDS / max(time.thread_time() - started, 1e-6))
+            self.rows_a_turn = min(max(fitting, FEWEST_ROWS), MOST_ROWS)
+        return [*results]

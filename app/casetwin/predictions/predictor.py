@@ -1,0 +1,126 @@
+"""The one path of every prediction: find the version, check the queries, answer, commit."""
+
+import asyncio
+import math
+from collections import OrderedDict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from anyio import to_thread
+from sqlalchemy.exc import IntegrityError
+
+from casetwin.keys.key import Key
+from casetwin.limits import MB, WAITING_ROWS
+from casetwin.predictions.lane import Lane
+from casetwin.predictions.presenter import Answer
+from casetwin.predictions.retries import given_before, retry_keys
+from casetwin.predictions.serving import Head, Served, find_head
+from casetwin.predictions.shapes import Item, Options
+from casetwin.problems import Unavailable
+from casetwin.service import Service
+
+CHECKED_INLINE = 8
+"""So few rows are checked sooner than a thread can be woken."""
+
+
+class Predictor:
+    """Loads versions on demand, and drops the least recently used when they pass the memory budget."""
+
+    def __init__(self, service: Service) -> None:
+        self.service = service
+        self.threads = ThreadPoolExecutor(4, "answering")
+        self.lanes: OrderedDict[str, Lane] = OrderedDict()
+        self.loading: dict[str, asyncio.Task[Lane]] = {}
+        self.waiting_rows = 0
+
+    async def predict(
+        self, key: Key, model: str, items: Sequence[Item], options: Options, idempotency: str | None = None
+    ) -> list[Answer]:
+        """Committed answers, in order. An invalid item raises `BadRow` before anything is stored."""
+        if self.waiting_rows + len(items) > WAITING_ROWS:
+            raise Unavailable("Too many queries are waiting to be answered. Retry shortly.")
+        self.waiting_rows += len(items)
+        try:
+            if idempotency is None:
+                return await self._predict(key, model, items, options, None)
+            keys = retry_keys(idempotency, len(items))
+            try:
+                return await self._resume(key, model, items, options, keys)
+            except IntegrityError:
+                # The same request, sent twice at once: the other one's records are the answer.
+                return await self._resume(key, model, items, options, keys)
+        finally:
+            self.waiting_rows -= len(items)
+
+    async def _resume(
+        self, key: Key, model: str, items: Sequence[Item], options: Options, keys: list[str]
+    ) -> list[Answer]:
+        """A large batch is committed in parts, so a retry may find the first of them stored."""
+        given = await to_thread.run_sync(given_before, self.service, key, model, items, options, keys)
+        if len(given) == len(items):
+            return given
+        return given + await self._predict(key, model, items[len(given) :], options, keys[len(given) :])
+
+    async def _predict(
+        self, key: Key, model: str, items: Sequence[Item], options: Options, keys: list[str] | None
+    ) -> list[Answer]:
+        head = await self.service.recent(find_head, model, options.get("version"))
+        lane = await self._lane(head)
+        served = lane.served
+        lane.users += 1
+        try:
+            check = partial(
+                served.check,
+                key,
+                items,
+                shadow=options.get("mode") == "shadow",
+                cases=options.get("cases", 3),
+            )
+            work = check() if len(items) <= CHECKED_INLINE else await to_thread.run_sync(check)
+            work.idempotency = keys
+            if served.black_box.slow:
+                work.answers = await to_thread.run_sync(served.black_box.answer, work.table, items)
+            answers: list[Answer] = []
+            while left := len(items) - len(answers):
+                size = math.ceil(left / math.ceil(left / lane.rows_a_turn))
+                answers += await lane.submit(head, work.part(len(answers), len(answers) + size))
+            return answers
+        finally:
+            lane.users -= 1
+
+    async def _lane(self, head: Head) -> Lane:
+        state_id = head.version.state_id
+        while state_id not in self.lanes:
+            if state_id not in self.loading:
+                self.loading[state_id] = asyncio.create_task(self._load(head))
+            await asyncio.shield(self.loading[state_id])
+        self.lanes.move_to_end(state_id)
+        return self.lanes[state_id]
+
+    async def _load(self, head: Head) -> Lane:
+        state_id = head.version.state_id
+        try:
+            lane = Lane(await to_thread.run_sync(Served, self.service, head), self.threads)
+        finally:
+            del self.loading[state_id]
+        self._make_room(lane.served)
+        self.lanes[state_id] = lane
+        return lane
+
+    def _make_room(self, new: Served) -> None:
+        excess = (
+            new.size
+            + sum(lane.served.size for lane in self.lanes.values())
+            - self.service.settings.model_memory_mb * MB
+        )
+        for state_id, lane in list(self.lanes.items()):
+            rebuilt = lane.served.ids == new.ids
+            if (excess > 0 or rebuilt) and not lane.users:
+                excess -= lane.served.size
+                del self.lanes[state_id]
+                self.threads.submit(lane.served.black_box.close)
+
+    def close(self) -> None:
+        for lane in self.lanes.values():
+            lane.served.black_box.close()

@@ -1,0 +1,60 @@
+from sqlalchemy import create_engine, select
+
+import making
+from casetwin.storage.schema import metadata
+from making import predict
+from servers import ok, refused, until
+
+RARE = {"area": 133.7731, "age": 41, "district": "Quiet Lane 7", "price": 331_377}
+
+
+def anywhere(server, text):
+    """Whether any table, or any of SQLite's files, holds the text."""
+    engine = create_engine(server.database_url)
+    with engine.connect() as db:
+        found = any(
+            text in repr(tuple(row)) for table in metadata.sorted_tables for row in db.execute(select(table))
+        )
+    engine.dispose()
+    return found or any(text.encode() in file.read_bytes() for file in server.folder.glob("casetwin.db*"))
+
+
+def ended(api, job):
+    return until(lambda: (state := ok(api.get(f"/v1/jobs/{job}")))["ended"] and state)
+
+
+def test_an_erased_case_leaves_answers_at_once_and_storage_with_the_rebuild(server, api, name):
+    making.model(api, name, [*making.houses(100), RARE])
+    query = RARE | {"area": 133.8, "district": "north"}
+    before = predict(api, name, query, cases=20)
+    [case] = [case for case in before["explanation"]["cases"] if case["solution"] == RARE["price"]]
+    assert anywhere(server, "Quiet Lane 7")
+
+    erasure = ok(api.post("/v1/erasures", json={"case_base": name, "case": case["id"]}), 202)
+    for shown in (predict(api, name, query, cases=20), ok(api.get(f"/v1/predictions/{before['id']}"))):
+        assert "133.7731" not in str(shown) and "331377" not in str(shown)
+    assert ok(api.get(f"/v1/case-bases/{name}"))["cases"] == 100
+    assert [ended(api, job)["status"] for job in erasure["rebuilds"]] == ["done"]
+    assert ok(api.get(f"/v1/models/{name}/versions/1"))["facts"]["cases"] == 100
+    until(lambda: not anywhere(server, "Quiet Lane 7") and not anywhere(server, "133.7731"), 30)
+    assert predict(api, name, query)["version"] == 1
+    refused(api.post("/v1/erasures", json={"case_base": name, "case": case["id"]}), 404, "erased already")
+
+
+def test_an_erased_prediction_goes_with_its_review(server, api, houses, name):
+    answer = predict(api, houses, RARE | {"district": f"street {name}"}, reference=name)
+    erasure = ok(api.post("/v1/erasures", json={"model": houses, "reference": name}), 202)
+    assert erasure == {"cases": 0, "predictions": 1, "rebuilds": []}
+    refused(api.get(f"/v1/predictions/{answer['id']}"), 404)
+    assert not anywhere(server, f"street {name}") and not anywhere(server, answer["id"])
+
+
+def test_a_version_that_cannot_be_rebuilt_is_withdrawn(api, name):
+    rows = making.houses(20)
+    making.model(api, name, rows)
+    answer = predict(api, name, rows[0])
+    subject = {"case_base": name, "case": answer["explanation"]["cases"][0]["id"]}
+    [job] = ok(api.post("/v1/erasures", json=subject), 202)["rebuilds"]
+    assert "withdrawn" in ended(api, job)["error"]
+    until(lambda: api.post(f"/v1/models/{name}/predict", json={"features": rows[0]}).status_code == 409)
+    assert ok(api.get(f"/v1/predictions/{answer['id']}"))["solution"] == answer["solution"]
