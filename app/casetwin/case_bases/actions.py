@@ -11,7 +11,7 @@ from sqlalchemy.exc import IntegrityError
 
 from casetwin.case_bases.case_base import CaseBase, by_id, find
 from casetwin.case_bases.drafts import drafting
-from casetwin.case_bases.intake import infer
+from casetwin.case_bases.first_file import infer
 from casetwin.case_bases.loading import batches
 from casetwin.case_bases.revisions import NewCase, append, find_case, write_frame
 from casetwin.case_bases.shapes import CaseBaseDocument, CaseDocument, Preview, PreviewForm, RegisterForm
@@ -106,7 +106,7 @@ def delete(service: Service, key: Key, case_base: CaseBase) -> None:
             users = select(models.c.name).join(versions).where(versions.c.case_base_id == case_base.id)
             if names := db.scalars(users.distinct().order_by(models.c.name)).all():
                 raise Conflict(
-                    f"Versions of {listed(names)} were trained on {quoted(case_base.name)}. Delete those first."
+                    f"Versions of {listed(names)} refer to {quoted(case_base.name)}. Delete those first."
                 )
             if db.execute(case_bases.delete().where(case_bases.c.id == case_base.id)).rowcount:
                 record(db, key, "case_base.deleted", case_base.name)

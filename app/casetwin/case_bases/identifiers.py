@@ -4,7 +4,9 @@ import re
 
 import polars as pl
 
-from casetwin.files.schema import Column
+from casetwin.files.cells import Cells
+from casetwin.files.frames import values_of
+from casetwin.files.schema import Column, listed
 
 DISTINCT_SHARE = 0.95
 NAMING = {
@@ -29,8 +31,39 @@ MEASURING = {
 }  # fmt: skip
 
 
-def identifies_rows(column: Column, values: pl.Series, *, unnamed_first: bool) -> bool:
-    """Distinct whole numbers are not enough, as prices and counts are often that: a name or a run must agree."""
+def without_identifiers(
+    cells: Cells, frame: pl.DataFrame, columns: list[Column], kept: set[str]
+) -> tuple[list[Column], list[str]]:
+    """The columns, with identifiers and empty ones ignored, and notes that say so."""
+    notes = []
+    features = [column for column in columns if column.role == "feature"]
+    open_to_doubt = [column for column in features if column.name not in kept]
+    empty = [column.name for column in open_to_doubt if column.missing == frame.height]
+    naming = [
+        column.name
+        for column in open_to_doubt
+        if column.name not in empty
+        and _identifies_rows(
+            column,
+            values_of(frame, column),
+            unnamed_first=column is columns[0] and column.name in cells.unnamed,
+        )
+    ]
+    if naming:
+        notes.append(
+            f"Not a feature, since it seems to identify rows: {listed(naming)}. Name it in `keep` to "
+            "make it one, or as `id_column` to identify cases by it."
+        )
+    if empty:
+        notes.append(f"Not a feature, since it is empty: {listed(empty)}.")
+    return [
+        column.model_copy(update={"role": "ignored"}) if column.name in empty + naming else column
+        for column in columns
+    ], notes
+
+
+def _identifies_rows(column: Column, values: pl.Series, *, unnamed_first: bool) -> bool:
+    """Prices and counts can be distinct whole numbers too, so for numbers the name or a run must agree."""
     if column.type == "datetime" or (column.type == "number" and column.spelling != "integer"):
         return False
     words = re.findall(r"[a-z]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name).lower()) or [""]

@@ -53,7 +53,7 @@ def load(database: Database, case_base: CaseBase, revision: int, features: Seque
 def batches(
     database: Database, case_base: CaseBase, revision: int
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    """The `FACTS` and the typed cells of a revision, in order, in at least one batch. Each is a short read."""
+    """The `FACTS` and the typed cells of a revision, in order. Each batch is one short read."""
     columns = case_base.schema.columns
     size = max(1, CHUNK_CELLS // len(columns))
     query = select(cases.c.cells, *(cases.c[name] for name in FACTS)).where(held(case_base.id, revision))

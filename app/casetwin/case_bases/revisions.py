@@ -1,4 +1,4 @@
-"""Adding, correcting and removing cases. Each change is a new revision, and the old ones stay as they were."""
+"""Adding, correcting and removing cases. Each change is a new revision, and the old ones stay."""
 
 import secrets
 from collections import Counter
@@ -48,7 +48,7 @@ class NewCase:
 
 
 def append(service: Service, key: Key, case_base: CaseBase, new: list[NewCase]) -> Change:
-    """Add cases, but for those of a prediction that the case base has ever held. If none is left, nothing changes."""
+    """Add cases, but not those of a prediction that it has ever held. With none left, nothing changes."""
     schema, id_column = case_base.schema, case_base.schema.with_role("id")
     checked = []
     for index, case in enumerate(new):

@@ -123,11 +123,11 @@ def get_case(service: Serving, case_base: Named, id: CaseId, revision: Revision 
 def correct_case(
     service: Serving, key: AdminKey, case_base: Named, id: CaseId, correction: Correction
 ) -> Change:
-    """Change some of a case's values, as a new revision. Versions that are trained already keep the old ones."""
+    """Change some of a case's values, as a new revision. Trained versions keep the old ones."""
     return revisions.correct(service, key, case_base, id, correction.cells)
 
 
 @router.delete("/{name}/cases/{id:path}")
 def delete_case(service: Serving, key: AdminKey, case_base: Named, id: CaseId) -> Change:
-    """Leave a case out of the next revision. Earlier revisions, and versions trained on them, still hold it."""
+    """Leave a case out of the next revision. Earlier revisions, and their versions, still hold it."""
     return revisions.remove(service, key, case_base, id)

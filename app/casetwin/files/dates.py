@@ -15,7 +15,8 @@ ISO = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 SPELT = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?,?[-/. ] ?(\d{1,4})"
-    r"(?:(?:t|,? +)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?([ap]m)? ?(?:z|utc|gmt)?([-+]\d\d:?\d\d)?)?",
+    r"(?:(?:t|,? +)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?"
+    r" ?([ap]m)? ?(?:z|utc|gmt)?([-+]\d\d:?\d\d)?)?",
     re.ASCII,
 )
 CENTURY_TURNS = 69

@@ -44,7 +44,7 @@ def misfit(cells: Cells, name: str, column: Column, position: int) -> str:
     place, text = cells.place(position).capitalize(), cells.text(name)[position]
     size = pl.Series([text]).cast(pl.Float64, strict=False).abs()[0]
     if column.type == "number" and size and size > limits.MAGNITUDE:
-        return f"{place}: {quoted(column.name)} must be a finite number within ±{limits.MAGNITUDE:g}. Correct it."
+        return f"{place}: {quoted(column.name)} must be finite and within ±{limits.MAGNITUDE:g}. Correct it."
     return f"{place}: {not_a(column, text)}"
 
 

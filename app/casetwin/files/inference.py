@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import polars as pl
 
+from casetwin.files import limits
 from casetwin.files.cells import Cells
 from casetwin.files.notation import SAMPLE, Ambiguous, Notation, bare, is_date, is_mark, is_number
 from casetwin.files.schema import Column, Spelling, listed, quoted
@@ -14,8 +15,8 @@ from casetwin_models.table import FeatureType
 LEVELS = 12
 """Up to this many distinct values may well be the levels of a category, whatever they look like."""
 STRAY_SHARE = 0.01
-UNITS = r"^-?([$€£¥₹])|([$€£¥₹%])$"
-INFINITIES = ("inf", "-inf", "+inf", "infinity", "-infinity")
+UNIT = r"^[-(]?([$€£¥₹])|[0-9]\s?([$€£¥₹%])$|[0-9]\s([\p{L}°][\p{L}²³/]{0,4})$"
+INFINITY = r"(?i)^[-+]?inf(inity)?$"
 CODE = r"^0[0-9]+$"
 LONG_CODE = r"^[0-9]{16,}$"
 
@@ -30,23 +31,29 @@ class Inference:
     def column(self, name: str, forced: FeatureType | None = None, *, dates: bool = True) -> Column:
         if forced == "category":
             return self.category(name)
-        text = self.cells.text(name).drop_nulls()
-        # Marks and infinities are no evidence for or against numbers.
-        skipped = is_mark(text) | text.str.to_lowercase().is_in(INFINITIES)
-        marks, text = tuple(text.filter(skipped).unique().sort()), text.filter(~skipped)
-        if forced:
-            return (
-                self._number(name, _unit(text), marks) if forced == "number" else self._datetime(name, marks)
-            )
-        if text.is_empty():
-            return self.category(name)
-        unit = _unit(text) if text.head(SAMPLE).n_unique() > LEVELS else None
-        fits = is_number(bare(text, unit))
-        if fits.sum() * 2 > len(text):
-            return self._mostly_numbers(name, text, fits, unit, marks)
-        sample = text.gather_every(len(text) // SAMPLE + 1)
+        distinct = self.cells.text(name).drop_nulls().unique(maintain_order=True)
+        is_blank = is_mark(distinct) | distinct.str.contains(INFINITY)
+        marks, values = tuple(distinct.filter(is_blank).sort()), distinct.filter(~is_blank)
+        if forced == "number":
+            return self._number(name, _unit(values), marks)
+        if forced == "datetime":
+            return self._datetime(name, marks)
+        # Among a few levels, `10%` or `(2)` is more likely a name than an amount.
+        varied = len(values) > LEVELS
+        unit = _unit(values) if varied else None
+        digits = bare(values, unit) if varied else values.str.replace("\N{MINUS SIGN}", "-")
+        fits = is_number(digits) & ~(
+            digits.cast(pl.Float64, strict=False).abs() > limits.MAGNITUDE
+        ).fill_null(False)
+        if fits.any() and fits.sum() * 2 >= len(values):
+            return self._mostly_numbers(name, values.filter(fits), values.filter(~fits), unit, marks)
+        sample = values.gather_every(len(values) // SAMPLE + 1)
         if dates and is_date(sample).sum() * 2 > len(sample):
-            return self._mostly_dates(name, text, marks)
+            return self._mostly_dates(name, varied, marks)
+        if len(values) <= SAMPLE and len(alike := values.filter(values.str.to_lowercase().is_duplicated())):
+            self.notes.append(
+                f"{quoted(name)} has categories that differ only in letter case: {listed(alike)}."
+            )
         return self.category(name)
 
     def category(self, name: str) -> Column:
@@ -56,9 +63,10 @@ class Inference:
         return "text" if name in self.cells.texts else _spelling(text.drop_nulls().unique())
 
     def _mostly_numbers(
-        self, name: str, text: pl.Series, fits: pl.Series, unit: str | None, marks: tuple[str, ...]
+        self, name: str, numbers: pl.Series, words: pl.Series, unit: str | None, marks: tuple[str, ...]
     ) -> Column:
-        numbers, words = text.filter(fits), text.filter(~fits)
+        """`numbers` and `words` are the distinct values of each kind."""
+        text, varied = self.cells.text(name), len(numbers) > LEVELS
         has_decimals = numbers.str.contains(r"[.,][0-9]*[1-9]").any()
         if not has_decimals and (numbers.str.contains(CODE).any() or numbers.str.contains(LONG_CODE).all()):
             self.notes.append(
@@ -66,45 +74,47 @@ class Inference:
                 "If they are amounts, name it in `numeric`."
             )
             return Column(name=name, type="category", marks=marks if words.is_empty() else ())
+        if not varied:
+            # `None` beside 1 and 2 is a level, and so is 1,5 beside 2.5.
+            unread = text.filter(self.notation.numbers(self.cells, name).is_null()).drop_nulls()
+            levels = unread.filter(~unread.is_in([mark for mark in marks if mark.lower() != "none"]))
+            words = pl.concat([words, levels]).unique(maintain_order=True)
         if words.is_empty():
             return self._number(name, unit, marks)
-        varied = numbers.n_unique() > LEVELS
-        stray = len(words) <= max(1, STRAY_SHARE * len(text)) or (has_decimals and words.n_unique() <= LEVELS)
-        if varied and stray:
+        count = text.is_in(words.implode()).sum()
+        if varied and (count <= max(1, STRAY_SHARE * len(text)) or (has_decimals and len(words) <= LEVELS)):
             raise self._stray(name, words, "numbers")
         where = f"{quoted(words[0])} on {self._place(name, words[0])}"
-        if len(words) == 1 and len(numbers) > LEVELS:
+        if count == 1 and text.count() > LEVELS:
             self.notes.append(
                 f"{quoted(name)} holds numbers but for {where}, which was read as missing. If it is a "
                 "category, name the column in `categorical`."
             )
-            return self._number(name, unit, (*marks, words[0]))
+            return self._number(name, unit, tuple(sorted({*marks, words[0]})))
         self.notes.append(
-            f"{quoted(name)} holds numbers and words, such as {where}, and was read as categories. If the words "
-            "mean a missing value, name them in `missing`."
+            f"{quoted(name)} holds numbers and words, such as {where}, and was read as categories. If the "
+            "words mean a missing value, name them in `missing`."
         )
         return self.category(name)
 
-    def _mostly_dates(self, name: str, text: pl.Series, marks: tuple[str, ...]) -> Column:
-        varied = text.n_unique() > LEVELS
+    def _mostly_dates(self, name: str, varied: bool, marks: tuple[str, ...]) -> Column:
+        text = self.cells.text(name)
         try:
-            unread = self.notation.dates(self.cells, name).is_null()
+            unread = text.filter(self.notation.dates(self.cells, name).is_null()).drop_nulls()
         except Ambiguous as doubt:
             if varied:
                 raise
             self.notes.append(f"{quoted(name)} was read as categories and not as dates. {doubt}")
             return self.category(name)
-        words = self.cells.text(name).filter(unread).drop_nulls()
-        words = words.filter(~is_mark(words))
-        if words.is_empty():
+        unread = unread.filter(~unread.is_in(marks)) if marks else unread
+        if (words := unread.unique(maintain_order=True)).is_empty():
             return self._datetime(name, marks)
-        if varied and (
-            len(words) <= max(1, STRAY_SHARE * len(text)) or words.n_unique() <= 2 or is_date(words).all()
-        ):
-            raise self._stray(name, words, "dates in one order of day and month")
+        if varied and (len(unread) <= max(1, STRAY_SHARE * len(text)) or is_date(words).all()):
+            raise self._stray(name, words, "dates")
         self.notes.append(
-            f"{quoted(name)} was read as categories, since {quoted(words[0])} on {self._place(name, words[0])} "
-            "is not a date like the rest."
+            f"{quoted(name)} was read as categories, since {quoted(words[0])} on "
+            f"{self._place(name, words[0])} is not a date like the rest. If it means a missing value, "
+            "name it in `missing`."
         )
         return self.category(name)
 
@@ -118,23 +128,22 @@ class Inference:
         )
 
     def _datetime(self, name: str, marks: tuple[str, ...]) -> Column:
-        if name not in self.notation.orders:
-            self.notation.dates(self.cells, name)
+        self.notation.dates(self.cells, name)
         return Column(name=name, type="datetime", marks=marks, date_order=self.notation.orders.get(name))
 
     def _stray(self, name: str, words: pl.Series, kind: str) -> Invalid:
         return Invalid(
             f"{self._place(name, words[0]).capitalize()}: {quoted(name)} holds {kind}, but also "
-            f"{listed(words.unique(maintain_order=True).head(3))}. Correct the file; or name in `missing` a text "
-            "that means a missing value; or name the column in `categorical` or `ignore`."
+            f"{listed(words.head(3))}, which cannot be read like the rest. Correct the file; or name in "
+            "`missing` a text that means a missing value; or name the column in `categorical` or `ignore`."
         )
 
     def _place(self, name: str, value: str) -> str:
         return self.cells.place((self.cells.text(name) == value).arg_true()[0])
 
 
-def _unit(text: pl.Series) -> str | None:
-    found = text.head(SAMPLE).str.extract_groups(UNITS).struct.unnest()
+def _unit(values: pl.Series) -> str | None:
+    found = values.head(SAMPLE).str.extract_groups(UNIT).struct.unnest()
     units = pl.concat(found.get_columns()).drop_nulls()
     return units[0] if units.n_unique() == 1 and len(units) * 2 > found.height else None
 

@@ -1,4 +1,4 @@
-"""How one file writes its numbers and dates. What could be read two ways is settled by evidence, or refused."""
+"""How one file writes numbers and dates. What could be read two ways is settled by evidence, or refused."""
 
 import re
 
@@ -12,8 +12,8 @@ from casetwin.files.values import NUMBER
 from casetwin.problems import Invalid
 
 MARKS = (
-    "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "missing",
-    "\\n", "?", ".", "..", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}",
+    "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil",
+    "missing", "\\n", "?", ".", "..", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}",
 )  # fmt: skip
 """What stands for a missing value among numbers or dates, in lower case."""
 MOMENT = pl.Datetime("us", "UTC")
@@ -60,7 +60,7 @@ class Notation:
         point, comma = readings["."], readings[","]
         if point.null_count() != comma.null_count():
             return "." if point.null_count() < comma.null_count() else ","
-        doubtful = point.ne_missing(comma).arg_true()
+        doubtful = (point != comma).arg_true()
         if doubtful.is_empty():
             return None
         example = cells.text(name)[doubtful[0]]
@@ -73,12 +73,12 @@ class Notation:
             mark: DecimalMark = "," if others == {","} else "."
             reading = readings[mark][doubtful[0]]
             self.notes[name] = (
-                f"In {quoted(name)}, {quoted(example)} was read as {reading:g}. If that is wrong, set `decimal`."
+                f"In {quoted(name)}, {quoted(example)} was read as {reading:g}. `decimal` overrules this."
             )
             return mark
         raise Ambiguous(
-            f"{cells.place(doubtful[0]).capitalize()}: {quoted(example)} in {quoted(name)} could have a decimal "
-            "mark or a thousands separator. Set `decimal` to `.` or `,`."
+            f"{cells.place(doubtful[0]).capitalize()}: {quoted(example)} in {quoted(name)} could have a "
+            "decimal mark or a thousands separator. Set `decimal` to `.` or `,`."
         )
 
     def dates(self, cells: Cells, name: str, usual: DateOrder | None = None) -> pl.Series:
@@ -100,8 +100,8 @@ class Notation:
             order = "day_first"  # No country writes the month first with dots.
         elif not (order := usual):
             raise Ambiguous(
-                f"{cells.place(doubtful[0]).capitalize()}: {quoted(example)} in {quoted(name)} could have the "
-                "day or the month first. Set `date_order` to `day_first` or `month_first`."
+                f"{cells.place(doubtful[0]).capitalize()}: {quoted(example)} in {quoted(name)} could have "
+                "the day or the month first. Set `date_order` to `day_first` or `month_first`."
             )
         self.orders[name] = order or ORDERS[0]
         return day if order == "day_first" else month
@@ -121,10 +121,12 @@ def is_date(text: pl.Series) -> pl.Series:
 
 
 def bare(text: pl.Series, unit: str | None) -> pl.Series:
-    """Without the unit, and with a plain minus sign."""
+    """Without the unit, and with a plain minus sign where accountants write (5) or 5-."""
     if unit:
-        text = text.str.replace(rf"^(-?){re.escape(unit)}\s?|\s?{re.escape(unit)}$", "$1")
-    return text.str.replace("\N{MINUS SIGN}", "-", literal=True)
+        text = text.str.replace(rf"^([-(]?){re.escape(unit)}\s?|\s?{re.escape(unit)}$", "$1")
+    if not text.str.contains("\N{MINUS SIGN}|[-)]$").any():
+        return text
+    return text.str.replace("\N{MINUS SIGN}", "-").str.replace(r"^\((.*[0-9])\)$|^(.*[0-9])-$", "-${1}${2}")
 
 
 def read_dates(text: pl.Series, order: DateOrder | None) -> pl.Series:

@@ -27,7 +27,7 @@ UNREAD = {
     b"\x1f\x8b": "compressed with gzip. Unpack it",
     b"%PDF-": "a PDF. Send CSV, xlsx, Parquet or JSON",
 }
-_is_json = re.compile(r'\s*(\[\s*[\[\]{]|\{\s*["}])').match
+_is_json = re.compile(r'\s*(\[\s*(\[[\s\[\d"]|\]\s*$)|(\[\s*)?\{\s*("|\}))').match
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def read_cells(path: Path, options: ReadOptions, expected: Collection[str] = ())
 
 
 def stream_cells(path: Path, options: ReadOptions, expected: Collection[str] = ()) -> Iterator[Cells]:
-    """A file in chunks of bounded size, all with the same columns. A ragged row is kept, among the `faults`."""
+    """A file in chunks of bounded size, all with the same columns. Ragged rows are among the `faults`."""
     rows = 0
     for chunk in _read(path, options, expected):
         rows += len(chunk)

@@ -58,13 +58,17 @@ class Schema(BaseModel):
         return [column.name for column in self.columns]
 
     def with_role(self, role: Role) -> Column | None:
-        return next((column for column in self.columns if column.role == role), None)
+        return with_role(self.columns, role)
 
     def column(self, name: str) -> Column:
         for column in self.columns:
             if column.name == name:
                 return column
         raise Invalid(f"The case base has no column {quoted(name)}. {suggest(name, self.names)}")
+
+
+def with_role(columns: Iterable[Column], role: Role) -> Column | None:
+    return next((column for column in columns if column.role == role), None)
 
 
 def quoted(value: object) -> str:

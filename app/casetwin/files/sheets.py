@@ -17,6 +17,10 @@ from casetwin.files.schema import listed, quoted, suggest
 from casetwin.limits import MB
 from casetwin.problems import Invalid
 
+DAMAGE = (
+    fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError,
+)  # fmt: skip
+
 _references = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,9})(\d{1,18})""").findall
 
 
@@ -26,7 +30,7 @@ def read_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -
         _check_size(path)
         book = fastexcel.read_excel(path.read_bytes())
         name, frame = _choose(book, options.sheet, expected)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+    except DAMAGE:
         raise Invalid(
             "The file is a zip archive, but not an xlsx workbook that can be read. Unpack it, or save it "
             "again as xlsx or CSV."
@@ -79,7 +83,7 @@ def _choose(
 
 
 def _load(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
-    """As text, a number is rounded to nine decimals; those that lose by it are taken from a second reading."""
+    """As text, a number is rounded to nine decimals; those that lose by it come from a second reading."""
     texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
     numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
     columns = []

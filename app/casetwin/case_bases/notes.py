@@ -1,0 +1,46 @@
+"""Telling the user what was inferred."""
+
+import polars as pl
+
+from casetwin.files.cells import Cells
+from casetwin.files.schema import Column, listed, quoted
+
+
+def about_target(target: Column, values: pl.Series, *, inferred: bool) -> list[str]:
+    count, name, notes = values.n_unique(), quoted(target.name), []
+    if inferred:
+        task, kind = (
+            ("regression", "different numbers") if target.type == "number" else ("classification", "labels")
+        )
+        notes.append(f"The task is {task}, since {name} has {count:,} {kind}. `task` overrules this.")
+    if count == 1:
+        notes.append(f"Every case has the same {name}, so there is nothing to learn yet.")
+    elif target.type == "category" and len(rare := values.filter(values.is_unique())):
+        notes.append(f"Labels with only one case, which may be slips: {listed(rare)}.")
+    return notes
+
+
+def about_columns(columns: list[Column], cells: Cells) -> list[str]:
+    notes = []
+    for kind, plural in (("number", "numbers"), ("category", "categories"), ("datetime", "dates")):
+        if names := [column.name for column in columns if (column.role, column.type) == ("feature", kind)]:
+            notes.append(f"Features read as {plural}: {listed(names)}.")
+    for column in columns:
+        if column.date_order:
+            notes.append(
+                f"Dates in {quoted(column.name)} were read with the {column.date_order.replace('_', ' ')}."
+            )
+        if column.role == "time" and column.missing:
+            notes.append(f"A case with no {quoted(column.name)} counts as being as late as any before it.")
+    if marked := [column for column in columns if column.marks]:
+        marks = sorted({mark for column in marked for mark in column.marks})
+        notes.append(f"Read as missing: {listed(marks)} in {listed(column.name for column in marked)}.")
+    if signed := [
+        column.name
+        for column in columns
+        if column.type == "category" and "?" not in column.marks and (cells.text(column.name) == "?").any()
+    ]:
+        notes.append(
+            f"`?` was kept as a category in {listed(signed)}. If it is not one, name it in `missing`."
+        )
+    return notes

@@ -1,0 +1,396 @@
+import datetime as dt
+import io
+import json
+import zipfile
+
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from casetwin.case_bases.first_file import infer
+from casetwin.case_bases.shapes import PreviewForm
+from casetwin.files import limits
+from casetwin.files.frames import as_json
+from casetwin.problems import Invalid, TooLarge
+
+NAMES = ["rooms", "area", "zip", "town", "built", "price"]
+TOWNS = ["Köln", "None", "NA", "New York, NY"]
+ROWS = [
+    [
+        i % 4 or None,
+        990.25 + i * 1.5 - 2000 * (i % 3 == 1),
+        f"0{1000 + i % 3}",
+        TOWNS[i % 4],
+        f"2020-01-{i + 1:02}",
+        9000 * i,
+    ]
+    for i in range(24)
+]
+FRAME = pd.DataFrame(ROWS, columns=NAMES)
+CLEAN = FRAME.to_csv(index=False)
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("files") / "upload"
+
+    def read(content, **options):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return infer(path, PreviewForm(**{"target": "price"} | options))
+
+    return read
+
+
+def rows_of(intake):
+    return [list(json.loads(row).values()) for row in as_json(intake.frame, intake.columns)]
+
+
+def respelt(column, spell, **csv):
+    return FRAME.assign(**{column: FRAME[column].map(spell)}).to_csv(index=False, **csv)
+
+
+def dated(pattern):
+    return respelt("built", lambda day: dt.date.fromisoformat(day).strftime(pattern))
+
+
+def written(write):
+    write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def workbook(**sheets):
+    def write(file):
+        with xlsxwriter.Workbook(file, {"default_date_format": "dd/mm/yy"}) as book:
+            for name, cells in sheets.items():
+                sheet = book.add_worksheet(name)
+                for corner, row in cells.items():
+                    sheet.write_row(corner, row)
+
+    return written(write)
+
+
+def sheet(rows, top=1):
+    return {f"B{top + at}": row for at, row in enumerate(rows)}
+
+
+def table(**columns):
+    size = len(next(iter(columns.values())))
+    return pd.DataFrame({"price": [i * 1.5 for i in range(size)], **columns}).to_csv(index=False)
+
+
+DATED_ROWS = [[*row[:4], dt.datetime.fromisoformat(row[4]), row[5]] for row in ROWS]
+SAME = {
+    "clean": CLEAN,
+    "tabs": FRAME.to_csv(index=False, sep="\t"),
+    "pipes": FRAME.to_csv(index=False, sep="|"),
+    "decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
+    "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
+    "thousands": respelt("area", "{:,}".format),
+    "thousands only": respelt("price", "{:,}".format),
+    "german thousands": respelt("price", lambda n: f"{n:,}".replace(",", "."), sep=";", decimal=","),
+    "spaced thousands": respelt("price", lambda n: f"{n:,}".replace(",", "\xa0")),
+    "currency": respelt("price", "${:,}".format),
+    "units": respelt("area", "{} m²".format),
+    "brackets": respelt("area", lambda n: f"({-n})" if n < 0 else n),
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 with no mark": CLEAN.encode("utf-16-le"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "title": "Price\nExported,2020-02-01,,,,\n\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,,,,\n"),
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "padding": FRAME.to_csv(index=False, sep=";").replace(";", " ; "),
+    "padded quotes": FRAME.to_csv(index=False, sep=";", quoting=1).replace(";", " ; "),
+    "capitals": FRAME.rename(columns=str.upper).to_csv(index=False),
+    "total": CLEAN + ",,,Total,,2484000\n",
+    **{
+        f"mark {mark}": FRAME.to_csv(index=False, na_rep=mark)
+        for mark in ("NA", "n/a", "?", "NULL", "-", "NaN")
+    },
+    **{
+        p: dated(p)
+        for p in (
+            "%d/%m/%Y",
+            "%m/%d/%y",
+            "%d.%m.%Y",
+            "%Y/%m/%d",
+            "%d-%b-%Y",
+            "%B %d, %Y",
+            "%m/%d/%Y 12:00 AM",
+        )
+    },
+    "json": FRAME.to_json(orient="records", indent=1),
+    "json by column": FRAME.to_json(),
+    "json split": FRAME.to_json(orient="split"),
+    "json wrapped": json.dumps({"count": 24, "data": FRAME.to_dict("records")}),
+    "json lines": FRAME.to_json(orient="records", lines=True),
+    "parquet": written(
+        FRAME.astype({"built": "datetime64[ns]", "town": "category", "area": "float32"}).to_parquet
+    ),
+    "xlsx": workbook(about={"A1": ["Read me"]}, cases={"A1": ["Sales"]} | sheet([NAMES, *DATED_ROWS], 3)),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_every_usual_form_of_a_table_gives_the_same_cases(read, form):
+    intake = read(SAME[form])
+    assert repr(rows_of(intake)) == repr(ROWS)
+    assert [column.name.lower() for column in intake.columns] == NAMES
+    assert [column.role for column in intake.columns] == ["feature"] * 5 + ["target"]
+
+
+HEADLESS = FRAME.to_csv(index=False, header=False)
+DOUBTS = {
+    "no header": (HEADLESS, "no header: line 1.*`columns`", {"columns": ",".join(NAMES)}, ROWS[1]),
+    "number": ("a;price\n1.234;1\n2.500;2", "Line 2: `1.234`.*`decimal`", {"decimal": ","}, [2500, 2]),
+    "date": (
+        table(day=[f"0{i % 9 + 1}/0{i // 9 + 1}/2024" for i in range(20)]),
+        "Line 3: `02/01/2024`.*`date_order`",
+        {"date_order": "month_first"},
+        [1.5, "2024-02-01"],
+    ),
+    "stray word": (
+        table(n=[7, "unknown", *range(20)]),
+        "Line 3.*`unknown`.*`missing`",
+        {"missing": ["unknown"]},
+        [1.5, None],
+    ),
+    "frequent word": (
+        table(n=["low"] * 30 + [i / 7 for i in range(20)]),
+        "Line 2.*`low`.*`categorical`",
+        {"categorical": ["n"]},
+        [1.5, "low"],
+    ),
+    "encoding": (
+        "a,price\n、,1\n日本,2".encode("shift_jis"),
+        "`encoding`",
+        {"encoding": "shift_jis"},
+        ["日本", 2],
+    ),
+}
+
+
+@pytest.mark.parametrize("doubt", DOUBTS)
+def test_a_doubt_is_refused_with_the_option_that_settles_it(read, doubt):
+    content, message, option, second = DOUBTS[doubt]
+    with pytest.raises(Invalid, match=message):
+        read(content)
+    assert rows_of(read(content, **option))[1] == second
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ('a,price\n"two\nlines",1\n\nx,2\ny\nz,3', {}, "Line 6: it has 1 cells where the table has 2"),
+        (CLEAN + "1,2,5,01000,Cork,2020-01-01,\n", {}, "Line 26: it has 7 cells"),
+        ('price,a\n1,x\n2,"y\n3,z\n', {}, "Line 3 opens a quote"),
+        ("a,a,price\n1,2,3", {}, "2 columns are called `a`"),
+        (HEADLESS, {"columns": "a,price"}, "2 names and the file has 6"),
+        ("yes,red\nno,red\nyes,blue\n", {}, "no header"),
+        ('[{"price": 1, "a": {"b": 2}}]', {}, "Item 1: `a` holds a nested value"),
+        ('{"price": 1}\n{"price": 2}\n{"price": }', {}, "Line 3 is not valid JSON"),
+        ('[{"price": 1, "a": "\\ud800"}]', {}, "surrogate"),
+        ('[{"price": 1, "\\ud800": 1}]', {}, "surrogate"),
+        ("[" * 100_000, {}, "nested too deeply"),
+        (written(pl.DataFrame({"price": [[1]]}).write_parquet), {}, "`price` holds nested"),
+        (SAME["parquet"][:-30], {}, "damaged"),
+        (SAME["parquet"], {"separator": ";"}, "`separator` does not apply"),
+        (SAME["xlsx"], {"sheet": "case"}, "Did you mean `cases`"),
+        (SAME["xlsx"][:900], {}, "not an xlsx"),
+        (workbook(one=sheet([["a", "price"], *([i, i] for i in range(20)), ["x", 1]], 4)), {}, "Row 25: `a`"),
+        (b"\x1f\x8b\x08", {}, "gzip"),
+    ],
+    ids=range(18),
+)
+def test_a_broken_file_is_refused_with_the_place(read, content, options, message):
+    with pytest.raises(Invalid, match=message):
+        read(content, **options)
+
+
+def test_one_word_among_few_numbers_leaves_them_numbers_and_is_noted(read):
+    intake = read(table(rooms=["three"] + [1, 2, 4] * 7))
+    assert rows_of(intake)[:2] == [[0, None], [1.5, 1]]
+    assert any("`three` on line 2" in note for note in intake.notes)
+
+
+@pytest.mark.parametrize(
+    "levels", [["1", "2", "3+"], ["None", "1", "2"], ["NA", "None"], ["?", "a"], ["5%", "9%"], ["1,5", "2.5"]]
+)
+def test_categories_that_look_like_something_else_survive(read, levels):
+    assert [row[1] for row in rows_of(read(table(kind=levels * 10)))] == levels * 10
+
+
+def test_a_sign_for_missing_numbers_is_missing_among_categories_too(read):
+    intake = read(table(n=["?", "NA", *range(18)], kind=["?", "NA"] * 10))
+    assert rows_of(intake)[:2] == [[0, None, None], [1.5, None, "NA"]]
+
+
+def test_a_late_accent_still_decides_the_encoding(read):
+    content = table(town=["Cork"] * 20_000 + ["Köln"]).encode("cp1252")
+    assert read(content).frame["town"][-1] == "Köln"
+
+
+def test_a_workbook_keeps_every_digit(read):
+    values = [1.2345678912345e-12, 0.123456789012345, 123456789012345]
+    content = workbook(one=sheet([["a", "price"], *([value, 1] for value in values)]))
+    assert read(content).frame["a"].to_list() == values
+
+
+def test_cases_with_no_solution_are_left_out_by_line(read):
+    intake = read(CLEAN.replace(",9000\n", ",?\n"))
+    assert rows_of(intake) == ROWS[:1] + ROWS[2:]
+    assert "Left out for having no `price`: line 3." in intake.notes
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [0, 1],
+        [True, False],
+        [-1, 7, 3],
+        [0.0, 1.0],
+        ["01", "02"],
+        ["class 1", "NA"],
+        ["1.1", "1.10"],
+        ["1,000", "2,000"],
+    ],
+)
+def test_labels_keep_their_spelling_and_type(read, labels):
+    intake = read(table(label=labels * 10), target="label")
+    assert intake.task == "classification"
+    assert repr([row[1] for row in rows_of(intake)]) == repr(labels * 10)
+
+
+SHUFFLED = [i * 7 % 30 for i in range(30)]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "role"),
+    [
+        ("", range(30), "ignored"),
+        ("Unnamed: 0", [0, 1, 2] * 10, "ignored"),
+        ("instant", range(1, 31), "ignored"),
+        ("PassengerId", [n * 13 for n in SHUFFLED], "ignored"),
+        ("order no", [n + 5000 for n in SHUFFLED], "ignored"),
+        ("customer", [f"C-{n}" for n in SHUFFLED], "ignored"),
+        ("income", [n * 1301 for n in SHUFFLED], "feature"),
+        ("visits", SHUFFLED, "feature"),
+        ("number of staff", SHUFFLED, "feature"),
+        ("price index", [n + 90 for n in SHUFFLED], "feature"),
+        ("year", range(1990, 2020), "feature"),
+        ("days_open", range(30), "feature"),
+        ("acid", SHUFFLED, "feature"),
+        ("store_id", [1, 2, 3] * 10, "feature"),
+    ],
+)
+def test_identifiers_are_not_features_but_counts_and_measures_are(read, name, values, role):
+    content = pd.DataFrame({name: values, "price": SHUFFLED}).to_csv(index=False)
+    assert read(content).columns[0].role == role
+
+
+def test_a_file_past_a_limit_is_refused(read, monkeypatch):
+    def refuses(content, message):
+        with pytest.raises(TooLarge, match=message):
+            read(content)
+
+    refuses(",".join(f"c{i}" for i in range(limits.COLUMNS + 1)), "2,000 columns")
+    refuses(table(a=["x" * (limits.CELL_CHARACTERS + 1)]), "Line 2: `a` has over")
+    refuses(table(a=["x" * 200_000]), "Line 2 has a cell")
+    refuses("x" * (limits.LINE_CHARACTERS + 1), "Line 1 has over")
+    refuses(workbook(one={"A1": ["price"], "ALL1000000": [1]}), "cells")
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 100_000)
+    book = io.BytesIO(SAME["xlsx"])
+    with zipfile.ZipFile(book, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", " " * 100_000)
+    refuses(book.getvalue(), "Unpacked")
+    refuses(written(pl.DataFrame({"price": [f"{i:1000}" for i in range(200)]}).write_parquet), "Unpacked")
+    refuses(written(pd.DataFrame({"price": ["x" * 1000] * 200}).to_parquet), "Unpacked")
+    monkeypatch.setattr(limits, "ROWS", 23)
+    for form in ("clean", "json", "parquet", "xlsx"):
+        refuses(SAME[form], "23 rows")
+
+
+ODD = [
+    "NA",
+    "None",
+    "nan",
+    "?",
+    "-",
+    "1",
+    "2.5",
+    "1,5",
+    "1,000",
+    "1.000",
+    "01",
+    "1e999",
+    "inf",
+    "true",
+    "01/02/2024",
+    "2020-01-01",
+]
+ODD += [
+    "a;b",
+    "a\tb",
+    "a|b",
+    'say "a"',
+    "a\nb",
+    "price",
+    "Total",
+    "=1",
+    "$5",
+    "[{",
+    "*",
+    "^a$",
+    "(1)",
+    "13/01/2024",
+    "01/13/2024",
+]
+WORDS = st.sampled_from(ODD) | st.text(
+    st.characters(exclude_categories=["Cs", "Cc", "Z"]), min_size=1, max_size=6
+)
+
+
+@settings(max_examples=150)
+@given(
+    st.dictionaries(
+        WORDS.filter(lambda name: name != "price"),
+        st.lists(WORDS, min_size=1, max_size=5),
+        min_size=1,
+        max_size=3,
+    ),
+    st.booleans(),
+)
+def test_what_pandas_writes_loads_with_no_options(read, categories, index):
+    prices = [i / 7 for i in range(20)]
+    frame = pd.DataFrame(
+        {name: (levels * 20)[:20] for name, levels in categories.items()} | {"price": prices}
+    )
+    intake = read(frame.to_csv(index=index))
+    assert intake.frame.get_column("price").to_list() == prices
+    assert len(intake.columns) == len(frame.columns) + index
+    for column, (_, values) in zip(intake.columns[index:], frame.items(), strict=True):
+        if (column.type, column.spelling, column.marks) == ("category", "text", ()):
+            assert intake.frame.get_column(column.name).to_list() == list(values)
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(["clean", "utf-16", "json", "json split", "json lines", "parquet", "xlsx"]),
+    st.floats(0, 1),
+    st.integers(0, 40),
+    st.binary(max_size=6),
+)
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(read, form, where, lost, noise):
+    content = SAME[form] if isinstance(SAME[form], bytes) else SAME[form].encode()
+    at = int(where * len(content))
+    try:
+        intake = read(content[:at] + noise + content[at + (lost or len(noise)) :])
+    except (Invalid, TooLarge) as refusal:
+        assert str(refusal).endswith((".", "?"))
+    else:
+        assert 0 < len(rows_of(intake)) <= len(ROWS) + 1
