@@ -92,7 +92,7 @@ def fit_encoder(algorithm: Algorithm, table: Table, signals: Array) -> tuple[Enc
     categories, codes = [one[0] for one in fitted], [one[1] for one in fitted]
     encoder = Encoder(centre.copy(), scale.copy(), algorithm == "mlp", flagged, dates, categories, codes)
     parts = encoder.numbers(table.numbers) + [one[2] for one in fitted]
-    matrix = np.concatenate(parts, axis=1, dtype=np.float64 if algorithm == "linear" else np.float32)
+    matrix = np.concatenate(parts, axis=1, dtype=np.float32 if trees else np.float64)
     matrix[:, np.isnan(matrix).all(axis=0)] = 0
     return encoder, matrix
 

@@ -1,5 +1,6 @@
 """The four algorithms, each sized to its cases so that training time and the stored model stay bounded."""
 
+import copy
 import warnings
 from typing import Any
 
@@ -35,10 +36,7 @@ def gradient_boosting(rows: Array, target: Array, classes: int) -> tuple[Any, by
         random_state=0,
     )
     if estimator.early_stopping:
-        held = np.zeros(count, bool)
-        held[np.random.default_rng(0).choice(count, min(count // 10, 20_000), replace=False)] = True
-        if classes:  # scikit-learn's own split refuses a class with one case
-            held[np.unique(target, return_index=True)[1]] = False
+        held = _held_back(target, classes)
         estimator.fit(rows[~held], target[~held], X_val=rows[held], y_val=target[held])
     else:
         estimator.fit(rows, target)
@@ -59,24 +57,56 @@ def random_forest(rows: Array, target: Array, classes: int) -> tuple[Any, bytes]
 
 
 def mlp(rows: Array, target: Array, classes: int) -> tuple[Any, bytes]:
-    count = len(rows)
-    batch = int(np.clip(count / 16, min(count, 32), 512))
-    epochs = int(np.clip(np.clip(count / 6, 400, 10_000) * batch / count, 4, 200))
+    """Trained in rounds. Kept is the running average of the weights that did best on held-back rows."""
+    held = _held_back(target, classes)
+    learned, watched, truth = np.flatnonzero(~held), rows[held][:2000], target[held][:2000]
+    batch = int(np.clip(len(learned) / 12, min(len(learned), 16), 256))
     kind = neural_network.MLPClassifier if classes else neural_network.MLPRegressor
     estimator = kind(
         hidden_layer_sizes=(64, 32) if classes <= 10 else (128,),
-        alpha=batch * (3 if classes else 10) / count,  # the same prior on the weights, however many cases
+        alpha=batch / len(learned),  # the same prior on the weights, however many cases
         batch_size=batch,
-        learning_rate_init=0.006,
-        max_iter=epochs,
-        n_iter_no_change=epochs,
+        learning_rate_init=0.008,
+        shuffle=False,
         random_state=0,
     )
-    target = target if classes else target.astype(np.float32)
-    estimator.fit(rows, target)
-    # Some smaller steps settle the weights, which the large ones leave jittering.
-    estimator.set_params(warm_start=True, learning_rate_init=0.0006, max_iter=epochs // 4).fit(rows, target)
-    return estimator, graphs.network(estimator.coefs_, estimator.intercepts_, classify=classes > 0)
+    random, known = np.random.default_rng(0), {"classes": np.arange(classes)} if classes else {}
+    best, least, waited = estimator, np.inf, 0
+    for number in range(int(np.clip(len(rows) / 100, 60, 500))):
+        some = random.choice(learned, min(24, len(learned) // batch) * batch, replace=False)
+        averaged = copy.copy(estimator.partial_fit(rows[some], target[some], **known))
+        if not number:
+            weights, biases = estimator.coefs_, estimator.intercepts_
+        share = max(0.1, 4 / (number + 4))
+        averaged.coefs_ = weights = _blend(weights, estimator.coefs_, share)
+        averaged.intercepts_ = biases = _blend(biases, estimator.intercepts_, share)
+        loss, waited = _loss(averaged, watched, truth, classes), waited + 1
+        if loss <= least:
+            best, least, waited = averaged, loss, 0
+        if waited > 20:
+            break
+    return best, graphs.network(best.coefs_, best.intercepts_, classify=classes > 0)
+
+
+def _blend(old: list[Array], new: list[Array], share: float) -> list[Array]:
+    return [before + share * (after - before) for before, after in zip(old, new, strict=True)]
+
+
+def _loss(estimator: Any, rows: Array, target: Array, classes: int) -> float:
+    if not len(rows):
+        return 0.0
+    if classes:
+        return float(-np.log(estimator.predict_proba(rows)[np.arange(len(rows)), target] + 1e-3).mean())
+    return float(np.abs(estimator.predict(rows) - target).mean())
+
+
+def _held_back(target: Array, classes: int) -> Array:
+    """Rows that tell when to stop. scikit-learn's own split would refuse a class with one case."""
+    held = np.zeros(len(target), bool)
+    held[np.random.default_rng(0).choice(len(target), min(len(target) // 10, 20_000), replace=False)] = True
+    if classes:
+        held[np.unique(target, return_index=True)[1]] = False
+    return held
 
 
 def linear(rows: Array, target: Array, classes: int) -> tuple[Any, bytes]:

@@ -1,4 +1,4 @@
-"""Fitted estimators as ONNX graphs: float64 rows in; a value, or each class's probability, out.
+"""Fitted estimators as ONNX graphs: float64 rows in; a value, or a score for each class, out.
 
 They are written from the estimators' arrays. A general converter takes longer over a tree ensemble
 than training it does, and computes a network in float32, whose sums depend on the size of the batch.
@@ -62,8 +62,6 @@ def network(weights: list[Array], biases: list[Array], classify: bool) -> bytes:
             # One score is the second class's, against 0 for the first.
             weight, bias = np.pad(weight, [(0, 0), (1, 0)]), np.pad(bias, (1, 0))
         graph.add("Gemm", weight, bias)
-    if classify:
-        graph.add("Softmax")
     return graph.finish()
 
 
@@ -80,10 +78,7 @@ def boosted(estimator: Any, classify: bool) -> bytes:
         for iteration in estimator._predictors
         for output, tree in enumerate(iteration)
     ]
-    graph = _ensemble(trees, np.pad(baseline, (binary, 0)))
-    if classify:
-        graph.add("Softmax")
-    return graph.finish()
+    return _ensemble(trees, np.pad(baseline, (binary, 0)))
 
 
 def forest(estimator: Any) -> bytes:
@@ -93,10 +88,10 @@ def forest(estimator: Any) -> bytes:
         trees.append(
             Tree(left < 0, tree.feature, tree.threshold, tree.missing_go_to_left, left, right, values)
         )
-    return _ensemble(trees, np.zeros(trees[0].values.shape[1])).finish()
+    return _ensemble(trees, np.zeros(trees[0].values.shape[1]))
 
 
-def _ensemble(trees: list[Tree], baseline: Array) -> Graph:
+def _ensemble(trees: list[Tree], baseline: Array) -> bytes:
     def joined(field: str) -> Array:
         return np.concatenate([getattr(tree, field) for tree in trees])
 
@@ -132,4 +127,4 @@ def _ensemble(trees: list[Tree], baseline: Array) -> Graph:
         field = {"f": "floats", "O": "strings"}.get(items.dtype.kind, "ints")
         node.attribute.add(name=name, type=field.upper(), **{field: items.tolist()})
     graph.add("Cast", to=TensorProto.DOUBLE)
-    return graph
+    return graph.finish()

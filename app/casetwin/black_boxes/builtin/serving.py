@@ -19,6 +19,7 @@ class BuiltinBlackBox(BlackBox):
         self.scaler = Scaler(**state["scaler"]) if "scaler" in state else None
         self.present = state.get("present", ())
         self.label_count = state.get("label_count", 0)
+        self.logits = state.get("logits", False)
 
     def answer(self, table: Table, given: Given) -> Answers:
         if len(table) > SLICE_ROWS:
@@ -27,6 +28,9 @@ class BuiltinBlackBox(BlackBox):
         (outputs,) = self.run(["answers"], {"rows": self.encode(table)})
         if self.scaler:
             return Answers(self.scaler.restore(outputs[:, 0]))
+        if self.logits:  # ONNX Runtime's softmax rounds a row differently by its place in the batch
+            outputs = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+        outputs /= outputs.sum(axis=1, keepdims=True)
         probabilities = outputs
         if len(self.present) < self.label_count:
             probabilities = np.zeros((len(table), self.label_count))

@@ -44,7 +44,7 @@ def train(algorithm: Algorithm, most: int, cases: Cases) -> State:
     else:
         present, target = np.unique(cases.solutions, return_inverse=True)
         classes, signals = len(present), encoding.class_signals(target)
-        state = {"present": present, "label_count": len(cases.labels)}
+        state = {"present": present, "label_count": len(cases.labels), "logits": algorithm != "random_forest"}
     encoder, rows = encoding.fit_encoder(algorithm, cases.table, signals)
     if target.min() == target.max():
         graph = graphs.constant(rows.shape[1], float(classes))
