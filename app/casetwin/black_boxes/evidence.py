@@ -1,6 +1,6 @@
 """Which cases can show an outside black box's errors, and how its labels meet theirs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
@@ -59,7 +59,7 @@ def extend_labels(
     schema: Schema, labels: tuple[Label, ...], answered: Iterable[Any], remedy: str, notes: list[str]
 ) -> tuple[Label, ...]:
     """The cases' labels, then any others among the black box's answers."""
-    find: Callable[[Any], int | None] = Labels(labels).position
+    find = Labels(labels).position
     distinct = list(dict.fromkeys(answered))
     new = [value for value in distinct if find(value) is None]
     mismatch = Invalid(
@@ -76,6 +76,8 @@ def extend_labels(
     return labels + added
 
 
-def far_from_one(totals: Any, classes: int) -> Any:
-    """Whether probabilities miss a sum of 1 by more than rounding to two places explains."""
-    return abs(totals - 1) > min(0.011 + 0.005 * classes, 0.1)
+def improper(probabilities: Array) -> Array:
+    """The rows that are not probabilities, even allowing for rounding to two places."""
+    outside = (abs(probabilities - 0.5) > 0.5 + 1e-5).any(axis=1)
+    slack = min(0.011 + 0.005 * probabilities.shape[1], 0.1)
+    return np.flatnonzero(outside | (abs(probabilities.sum(axis=1) - 1) > slack))

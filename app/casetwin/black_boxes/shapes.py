@@ -101,6 +101,8 @@ class Asked(Outside):
     """The features that it takes, in its order. By default, those that it names, or else all."""
     labels: Annotated[list[Solution], AfterValidator(_distinct)] | None = Field(None, min_length=2)
     """The labels of its classes 0, 1, 2..., if it answers with such numbers or with bare probabilities."""
+    outputs: list[Words] | None = Field(None, min_length=1, max_length=2)
+    """The outputs that hold its solutions, its probabilities, or one each. By default, all that it gives."""
 
 
 class Uploaded(Asked):
@@ -124,13 +126,17 @@ class Remote(Asked):
     tensor: Words | None = None
     """The name of the one input tensor, if it takes a matrix of numbers instead of named columns."""
     datatypes: dict[ColumnName, Literal["FP64", "FP32", "INT64", "INT32", "BOOL", "BYTES"]] | None = None
-    """By column or tensor, where it needs other than FP64 for numbers and BYTES for the rest."""
-    outputs: list[Words] | None = Field(None, min_length=1, max_length=2)
-    """The outputs that hold its solutions, its probabilities, or one each. By default, all that it gives."""
+    """By column or tensor, where it needs another type than the case base has."""
     batch_rows: int = Field(1000, ge=1, le=10_000)
     """The most rows in one call."""
     timeout_seconds: float = Field(10, gt=0, le=300)
     """For one call, with its retries."""
+
+    @model_validator(mode="after")
+    def _only_oip_has_tensors(self) -> Self:
+        if self.tensor and self.protocol != "oip":
+            raise ValueError("`tensor` does not apply to mlflow, which is sent named columns. Remove it")
+        return self
 
 
 KINDS: dict[str, type[_Spec]] = {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from casetwin.black_boxes.evidence import extend_labels, far_from_one, require_enough, unlearned
+from casetwin.black_boxes.evidence import extend_labels, improper, require_enough, unlearned
 from casetwin.black_boxes.interface import BlackBox, Fitted, Given
 from casetwin.black_boxes.shapes import Supplied
 from casetwin.files import limits
@@ -61,7 +61,7 @@ def fit(spec: Supplied, loaded: "Loaded") -> Fitted:
         labels = extend_labels(loaded.schema, labels, spec.probability_columns, remedy, notes)
         probabilities = np.zeros((len(rows), len(labels)))
         probabilities[:, [*map(Labels(labels).position, spec.probability_columns)]] = answers[names]
-        if len(bad := _improper(probabilities)):
+        if len(bad := improper(probabilities)):
             raise Invalid(
                 f"In {len(bad):,} cases, the first being number {rows[bad[0]] + 1:,}, {listed(names)} are "
                 "not probabilities from 0 to 1 that sum to 1. Correct them, and give every label a column."
@@ -98,7 +98,7 @@ class SuppliedBlackBox(BlackBox):
                 raise BadRow("This model was trained without `probabilities`. Remove them.", index)
             return Answers(read)
         probabilities = np.array(_each(self._probabilities, mappings)).reshape(len(given), -1)
-        if len(bad := _improper(probabilities)):
+        if len(bad := improper(probabilities)):
             raise BadRow("`probabilities` must each be from 0 to 1, and sum to 1. Correct them.", int(bad[0]))
         return Answers(read, probabilities / probabilities.sum(axis=1, keepdims=True))
 
@@ -145,8 +145,3 @@ def _each(read: Callable[[Any], T], values: list[Any]) -> list[T]:
     except Invalid as error:
         raise BadRow(str(error), len(results)) from None
     return results
-
-
-def _improper(probabilities: Array) -> Array:
-    outside = ((probabilities < 0) | (probabilities > 1)).any(axis=1)
-    return np.flatnonzero(outside | far_from_one(probabilities.sum(axis=1), probabilities.shape[1]))

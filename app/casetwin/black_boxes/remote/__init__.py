@@ -1,0 +1,1 @@
+"""A black box on a model server."""
