@@ -81,3 +81,14 @@ def predict(api, name, row, **options):
 def predict_all(api, name, rows, **options):
     body = {"items": [{"features": features(row)} for row in rows]} | options
     return ok(api.post(f"/v1/models/{name}/predict/batch", json=body))["predictions"]
+
+
+def score(api, name, content, **form):
+    """A finished scoring, and the rows of its file."""
+    ordered = ok(
+        api.post(f"/v1/models/{name}/scorings", data=form, files={"file": ("rows.csv", content)}), 202
+    )
+    path = f"/v1/scorings/{ordered['id']}"
+    scoring = until(lambda: (state := ok(api.get(path)))["status"] in ("done", "failed") and state, 300)
+    assert scoring["status"] == "done", scoring["error"]
+    return scoring, list(csv.DictReader(io.StringIO(api.get(f"{path}/file").text)))

@@ -6,6 +6,7 @@ from collections import deque
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
+from anyio import CapacityLimiter
 from sqlalchemy.exc import OperationalError
 
 from casetwin.predictions.presenter import Answer
@@ -32,6 +33,8 @@ class Lane:
         self.draining: asyncio.Task[None] | None = None
         self.rows_a_turn = 4 * FEWEST_ROWS
         self.users = 0
+        # Threads of its own for a slow black box, so that one that hangs stalls nothing else.
+        self.askers = CapacityLimiter(16)
 
     def submit(self, head: Head, work: Work) -> asyncio.Future[list[Answer]]:
         """`work` has at most `rows_a_turn` rows."""

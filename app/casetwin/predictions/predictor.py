@@ -53,6 +53,9 @@ class Predictor:
         finally:
             self.waiting_rows -= len(items)
 
+    async def head(self, model: str, version: int | None) -> Head:
+        return await self.service.recent(find_head, model, version)
+
     async def _resume(
         self, key: Key, model: str, items: Sequence[Item], options: Options, keys: list[str]
     ) -> list[Answer]:
@@ -65,7 +68,7 @@ class Predictor:
     async def _predict(
         self, key: Key, model: str, items: Sequence[Item], options: Options, keys: list[str] | None
     ) -> list[Answer]:
-        head = await self.service.recent(find_head, model, options.get("version"))
+        head = await self.head(model, options.get("version"))
         lane = await self._lane(head)
         served = lane.served
         lane.users += 1
@@ -80,7 +83,9 @@ class Predictor:
             work = check() if len(items) <= CHECKED_INLINE else await to_thread.run_sync(check)
             work.idempotency = keys
             if served.black_box.slow:
-                work.answers = await to_thread.run_sync(served.black_box.answer, work.table, items)
+                work.answers = await to_thread.run_sync(
+                    served.black_box.answer, work.table, items, limiter=lane.askers
+                )
             answers: list[Answer] = []
             while left := len(items) - len(answers):
                 size = math.ceil(left / math.ceil(left / lane.rows_a_turn))

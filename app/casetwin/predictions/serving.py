@@ -4,7 +4,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
-from typing import Any
+from random import choice, random
+from typing import Any, TypeAlias
 
 import numpy as np
 import orjson
@@ -18,7 +19,7 @@ from casetwin.files.queries import BadRow, Queries
 from casetwin.keys.key import Key
 from casetwin.models import actions as models
 from casetwin.models.policies import routing
-from casetwin.models.shapes import Facts
+from casetwin.models.shapes import Facts, Recipe
 from casetwin.predictions import figures
 from casetwin.predictions.ids import new_ids
 from casetwin.predictions.presenter import Answer, Presenter
@@ -40,6 +41,9 @@ PREDICTION = (
     "solution", "confidence", "reasons", "chance", "figures",
 )  # fmt: skip
 REVIEW = ("prediction_id", "model_id", "status", "audit", "rank", "created")
+
+Records: TypeAlias = list[tuple[Any, ...]]
+"""Each is a `Record`, as a plain tuple."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,9 +104,9 @@ class Served:
         self.facts = Facts.model_validate(version.facts)
         self.private = frozenset(self.facts.private)
         self.queries = Queries(self.schema, [feature.name for feature in self.facts.features])
-        self.declared = version.recipe["black_box"].get("version")
+        self.spec = Recipe.model_validate(version.recipe).black_box
+        self.declared = self.spec.version
         self.presenter = Presenter(self.database, version.name, version.number, self.facts)
-        self.random = np.random.default_rng()
         self.policy: dict[str, Any] | None = None
         self.erasures = 0
         self.follow(head)
@@ -110,7 +114,7 @@ class Served:
             self.presenter.read(self.rows.tolist())
         # An estimate: the arrays, as much again for what is built from them, and the cases that are shown.
         shown = min(len(self.rows), self.presenter.room) * (300 + 25 * len(self.presenter.shown))
-        self.size: int = 2 * version.state_bytes + shown
+        self.size: int = 2 * version.state_bytes + shown + self.black_box.extra_bytes
 
     def follow(self, head: Head) -> None:
         """Take up changes of policy, and erasures."""
@@ -147,7 +151,7 @@ class Served:
             raise BadRow("This model's own black box answers. Remove `solution` and `probabilities`.", index)
         if self.declared and item.get("black_box_version", self.declared) != self.declared:
             raise Conflict(
-                f"This version was trained on the answers of black box {self.declared!r}, and says nothing of "
+                f"This version was trained on the answers of {self.declared!r}, and says nothing of "
                 f"{item['black_box_version']!r}. Train a version on that one's answers."
             )
 
@@ -161,56 +165,49 @@ class Served:
         table, items = Table.join([work.table for work in works]), [i for work in works for i in work.items]
         given = [work.answers for work in works if work.answers is not None]
         answers = Answers.join(given) if given else self.black_box.answer(table, items)
-        assessment, thresholds, reasons = self.assess(table, answers, works[0].cases)
-        told = summaries(self.twin, table, answers, assessment, self.private) if works[0].cases else None
-        supplied = [item.get("probabilities") for item in items]
-        solutions = figures.spelt(answers.solutions, self.facts.labels)
-        if self.black_box.supplied:
-            # A label comes back in the case base's spelling, and a number as the caller wrote it.
-            solutions = [
-                i["solution"] if i["solution"] == s and type(s) is float else s
-                for i, s in zip(items, solutions, strict=True)
-            ]
-        now = time.time()
-        records = list(
-            zip(
-                new_ids(now, len(items)),
-                solutions,
-                assessment.confidence.tolist(),
-                reasons.tolist(),
-                [item.get("reference") for item in items],
-                figures.gather(assessment, thresholds, supplied, told, self.facts.labels, self.rows),
-                strict=True,
-            )
-        )
-        parts, start = [], 0
-        for work in works:
-            parts.append(records[start : (start := start + len(work))])
+        records = self.records(items, table, answers, self.twin.assess(table, answers, works[0].cases))
+        start = 0
+        parts = [(work, records[start : (start := start + len(work))]) for work in works]
         # Shown before the commit: once the records are stored, nothing is left that could fail.
-        shown = [
-            self.presenter.answers(part, case_values=work.key.case_values)
-            for work, part in zip(works, parts, strict=True)
-        ]
-        self._commit(works, parts, now)
+        shown = [self.presenter.answers(part, case_values=work.key.case_values) for work, part in parts]
+        self.commit(parts)
         return shown
 
-    def _commit(self, works: Sequence[Work], parts: list[list[Any]], now: float) -> None:
-        (model_id, version_id), audit_rate, dumps = self.ids, self.audit_rate, orjson.dumps
-        draws = iter(self.random.random(sum(map(len, parts))).tolist())
+    def records(
+        self, items: Sequence[Item], table: Table, answers: Answers, assessment: Assessment
+    ) -> Records:
+        thresholds, reasons = self.routing.decide(assessment, answers)
+        told = assessment.explanation and summaries(self.twin, table, answers, assessment, self.private)
+        supplied = [item.get("probabilities") for item in items]
+        solutions = figures.spelt(answers.solutions, self.facts.labels)
+        if self.black_box.supplied and self.facts.labels is None:
+            written = (item["solution"] for item in items)  # 3 stays 3, and does not become 3.0.
+            solutions = [own if own == read else read for own, read in zip(written, solutions, strict=True)]
+        columns = (
+            new_ids(time.time(), len(items)),
+            solutions,
+            assessment.confidence.tolist(),
+            reasons.tolist(),
+            [item.get("reference") for item in items],
+            figures.gather(assessment, thresholds, supplied, told, self.facts.labels, self.rows),
+        )
+        return list(zip(*columns, strict=True))
+
+    def commit(self, parts: Sequence[tuple[Work, Records]]) -> None:
+        """Store predictions, and queue their reviews, in one transaction."""
+        (model_id, version_id), audit_rate, now, dumps = self.ids, self.audit_rate, time.time(), orjson.dumps
         stored, queued = [], []
-        for work, records in zip(works, parts, strict=True):
-            key_id, shadow = work.key.id, work.shadow
-            for record, inputs, retry in zip(
-                records, work.inputs, work.idempotency or repeat(None), strict=False
-            ):
+        for work, records in parts:
+            key_id, shadow, retries = work.key.id, work.shadow, work.idempotency or repeat(None)
+            for record, inputs, retry in zip(records, work.inputs, retries, strict=False):
                 prediction_id, solution, confidence, reasons, reference, rest = record
                 chance = 0.0 if shadow else 1.0 if reasons else audit_rate
                 stored.append((
                     prediction_id, model_id, version_id, key_id, now, shadow, reference, retry, inputs,
                     dumps(solution).decode(), confidence, reasons, chance, dumps(rest).decode(),
                 ))  # fmt: skip
-                if next(draws) < chance:
-                    rank = confidence if reasons else float(self.random.choice(self.doubtful))
+                if random() < chance:
+                    rank = confidence if reasons else float(choice(self.doubtful))
                     queued.append((prediction_id, model_id, "pending", not reasons, rank, now))
         with self.database.write() as db:
             insert_rows(db, predictions, PREDICTION, stored)

@@ -37,6 +37,7 @@ class Item(TypedDict):
     """Your own name for this query, by which to send its outcome or erase it."""
 
 
+@with_config(_closed())
 class Options(TypedDict, total=False):
     cases: Annotated[int, Field(ge=0, le=MAX_CASES, strict=True)]
     """How many similar cases come back, 3 by default. 0 leaves the explanation out."""

@@ -56,6 +56,15 @@ class Database:
         return self.engine.connect()
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A block in which every statement sees the same moment."""
+        with self.engine.connect() as db:
+            db.exec_driver_sql(
+                "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            )
+            yield db
+
+    @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction, committed when the block ends. Keep it short: SQLite has one writer.
 

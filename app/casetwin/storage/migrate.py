@@ -32,3 +32,15 @@ def migrate(database: Database, revision: str = "head") -> None:
                 "It was left untouched; upgrade casetwin."
             )
         command.upgrade(config, revision)
+
+
+def require_current(db: Connection) -> None:
+    found = MigrationContext.configure(db).get_current_revision()
+    if found is None:
+        raise Misconfigured(
+            "There is no casetwin database here. Check CASETWIN_DATA_DIR and CASETWIN_DATABASE_URL."
+        )
+    if found != ScriptDirectory.from_config(configuration(db)).get_current_head():
+        raise Misconfigured(
+            f"The database is at revision {found}, of another release of casetwin. Use that one."
+        )

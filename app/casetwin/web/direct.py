@@ -1,7 +1,7 @@
 """Routes on which FastAPI's own parsing would cost more than the work."""
 
 from collections.abc import Callable, Coroutine
-from typing import Any, get_type_hints
+from typing import Any, TypeVar, get_type_hints
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -9,6 +9,15 @@ from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 
 from casetwin.web.access import caller
+
+T = TypeVar("T")
+
+
+def parse(adapter: TypeAdapter[T], body: bytes) -> T:
+    try:
+        return adapter.validate_json(body)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors(include_input=False)) from None
 
 
 class DirectRoute(APIRoute):
@@ -19,14 +28,14 @@ class DirectRoute(APIRoute):
     """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        endpoint, parse = self.endpoint, TypeAdapter(get_type_hints(self.endpoint)["body"]).validate_json
+        endpoint, shape = self.endpoint, get_type_hints(self.endpoint)["body"]
+        adapter = TypeAdapter(shape)
+        # A protocol with bodies other than JSON reads them itself.
+        read = getattr(shape, "read", None)
 
         async def handle(request: Request) -> Response:
             caller(request, "predict")
-            try:
-                body = parse(await request.body())
-            except ValidationError as error:
-                raise RequestValidationError(error.errors(include_input=False)) from None
+            body = await read(request) if read else parse(adapter, await request.body())
             response: Response = await endpoint(request, request.path_params["model"], body)
             return response
 

@@ -9,6 +9,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from sqlalchemy import exc
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
 from casetwin.problems import Conflict, Invalid, Problem, Unavailable
 from casetwin.web.shapes import Document
@@ -27,11 +28,16 @@ class ProblemDocument(Document):
     """The cause and the remedy."""
 
 
-def respond(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    printable = detail.encode(errors="replace").decode()
-    document = ProblemDocument(title=HTTPStatus(status).phrase, status=status, detail=printable)
+def respond(scope: Scope, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    detail = detail.encode(errors="replace").decode()
+    document = ProblemDocument(title=HTTPStatus(status).phrase, status=status, detail=detail).model_dump()
+    # Clients of the other protocols look for the message under their own names.
+    if scope["path"].startswith("/v2"):
+        document["error"] = detail
+    elif scope["path"].endswith("/invocations"):
+        document |= {"error_code": "BAD_REQUEST" if status < 500 else "INTERNAL_ERROR", "message": detail}
     headers = {**HEADERS.get(status, {}), **(headers or {})}
-    return Response(orjson.dumps(document.model_dump()), status, headers, MEDIA_TYPE)
+    return Response(orjson.dumps(document), status, headers, MEDIA_TYPE)
 
 
 def as_problem(error: BaseException) -> Problem | None:
@@ -77,15 +83,17 @@ def install(app: FastAPI) -> None:
     """The framework's own errors. The gate answers for every other exception."""
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> Response:
-        return respond(422, describe(error.errors()))
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        return respond(request.scope, 422, describe(error.errors()))
 
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
         if error.__cause__ and (problem := as_problem(error.__cause__)):
-            return respond(problem.status, str(problem))
+            return respond(request.scope, problem.status, str(problem))
         details = {
             404: "There is nothing at this address. See /docs for the routes.",
             405: f"This address does not take {request.method}. See /docs for the routes.",
         }
-        return respond(error.status_code, details.get(error.status_code, error.detail), error.headers)
+        return respond(
+            request.scope, error.status_code, details.get(error.status_code, error.detail), error.headers
+        )

@@ -42,7 +42,7 @@ class Gate:
                 status = message["status"]
                 if status == 413 and (b"content-type", MEDIA_TYPE.encode()) not in message["headers"]:
                     # The framework refuses a large body in plain text.
-                    return await respond(413, TOO_LARGE)(scope, receive, send)
+                    return await respond(scope, 413, TOO_LARGE)(scope, receive, send)
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
             elif status == 413 and message.get("body") == b"Content Too Large":
                 return None
@@ -63,7 +63,9 @@ class Gate:
             if status:
                 raise
             detail = f"An internal error occurred. The server's log has it under request {request_id}."
-            await respond(problem.status if problem else 500, str(problem or detail))(scope, receive, answer)
+            await respond(scope, problem.status if problem else 500, str(problem or detail))(
+                scope, receive, answer
+            )
         finally:
             self.open, self.held_bytes = self.open - 1, self.held_bytes - size
             _log(scope, status, started)

@@ -1,0 +1,60 @@
+import making
+from making import as_csv, predict_all, score
+from servers import ok, refused
+
+
+def recorded(api, model):
+    return ok(api.get("/v1/predictions", params={"model": model, "limit": 1000}))["items"]
+
+
+def test_the_same_rows_come_back_in_order_with_the_answers_of_predict(api, loans):
+    rows = [row | {"note": f"=SUM({number})"} for number, row in enumerate(making.loans(45_000, seed=3))]
+    rows[20_500]["debt"] = "plenty"
+    before = recorded(api, loans)
+    scoring, scored = score(api, loans, as_csv(rows))
+    assert recorded(api, loans) == before
+    assert (scoring["rows"], scoring["bad_rows"], scoring["first_bad_rows"]) == (45_000, 1, [20_502])
+    assert [row["note"] for row in scored] == [f"'{row['note']}" for row in rows]
+    assert "20502" in scored[20_500]["error"] and "plenty" in scored[20_500]["error"]
+    assert scored[20_500]["solution"] == ""
+    asked = [{name: row[name] for name in ("income", "debt", "job")} for row in rows[::999]]
+    for row, answer in zip(scored[::999], predict_all(api, loans, asked, mode="shadow"), strict=True):
+        assert (row["solution"], row["decision"]) == (answer["solution"], answer["decision"])
+        assert float(row["confidence"]) == answer["confidence"]
+        assert [row[f"case_{n}"] for n in (1, 2, 3)] == [
+            case["id"] for case in answer["explanation"]["cases"]
+        ]
+
+
+def test_supplied_answers_are_scored_and_queued_when_asked(api, name):
+    rows = [row | {"solution": "bad" if row["debt"] > 25 else "good"} for row in making.loans(260)]
+    box = {"kind": "supplied", "solution_column": "solution", "trained_on": "none"}
+    making.model(api, name, rows[:200], black_box=box)
+    rows[203]["solution"] = "unheard of"
+    scoring, scored = score(api, name, as_csv(rows[200:]), queue_reviews="true")
+    assert scoring["first_bad_rows"] == [5] and "unheard of" in scored.pop(3)["casetwin_error"]
+    stored = {prediction["id"]: prediction for prediction in recorded(api, name)}
+    assert {row["casetwin_prediction_id"] for row in scored} == stored.keys()
+    doubtful = [
+        stored[row["casetwin_prediction_id"]] for row in scored if row["casetwin_decision"] == "review"
+    ]
+    assert doubtful and all(prediction["review"]["status"] == "pending" for prediction in doubtful)
+
+
+def test_a_file_of_only_bad_rows_is_still_answered(api, loans):
+    scoring, scored = score(api, loans, b"income,debt,job\n1,much,retired\n")
+    assert scoring["bad_rows"] == 1 and "much" in scored[0]["error"]
+
+
+def test_a_scoring_is_its_keys_own_and_can_be_deleted(server, api, loans):
+    mine, other = server.client_with("predict"), server.client_with("predict")
+    path = f"/v1/scorings/{score(mine, loans, as_csv(making.loans(5)))[0]['id']}"
+    refused(other.get(f"{path}/file"), 404)
+    refused(other.delete(path), 404)
+    ok(mine.delete(path), 204)
+    refused(api.get(f"{path}/file"), 404, "deleted")
+
+
+def test_a_file_without_a_feature_is_refused_at_once(api, loans):
+    files = {"file": ("rows.csv", b"income,dept,job\n1,2,retired\n")}
+    refused(api.post(f"/v1/models/{loans}/scorings", files=files), 422, "debt", "dept")
