@@ -141,6 +141,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("case_base_id", "row", name=op.f("pk_erased")),
     )
     op.create_table(
+        "health_reports",
+        sa.Column(
+            "subject_id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("job_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_health_reports_job_id")),
+        sa.ForeignKeyConstraint(
+            ["subject_id"], ["case_bases.id"], name=op.f("fk_health_reports_subject_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("subject_id", name=op.f("pk_health_reports")),
+    )
+    op.create_table(
         "uploads",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("blob_id", sa.Text(), nullable=False),
@@ -179,6 +195,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_versions")),
         sa.UniqueConstraint("model_id", "number", name=op.f("uq_versions_model_id_number")),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "comparisons",
+        sa.Column(
+            "subject_id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("job_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_comparisons_job_id")),
+        sa.ForeignKeyConstraint(
+            ["subject_id"], ["versions.id"], name=op.f("fk_comparisons_subject_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("subject_id", name=op.f("pk_comparisons")),
     )
     op.create_table(
         "predictions",
