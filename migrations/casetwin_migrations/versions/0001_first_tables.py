@@ -157,6 +157,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("subject_id", name=op.f("pk_health_reports")),
     )
     op.create_table(
+        "tallied",
+        sa.Column(
+            "model_id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("counted", sa.Text(), nullable=False),
+        sa.Column("settled", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["models.id"], name=op.f("fk_tallied_model_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model_id", name=op.f("pk_tallied")),
+    )
+    op.create_table(
         "uploads",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("blob_id", sa.Text(), nullable=False),
@@ -195,6 +210,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_versions")),
         sa.UniqueConstraint("model_id", "number", name=op.f("uq_versions_model_id_number")),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "webhooks",
+        sa.Column(
+            "model_id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("last_delivered", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["models.id"], name=op.f("fk_webhooks_model_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model_id", name=op.f("pk_webhooks")),
     )
     op.create_table(
         "comparisons",
@@ -249,6 +280,26 @@ def upgrade() -> None:
         postgresql_where=sa.text("reference IS NOT NULL"),
     )
     op.create_table(
+        "promises",
+        sa.Column("version_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("grounds", sa.Text(), nullable=False),
+        sa.Column("promise", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("fk_promises_version_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("version_id", name=op.f("pk_promises")),
+    )
+    op.create_table(
+        "retentions",
+        sa.Column("version_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("live", sa.Integer(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("fk_retentions_version_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("version_id", name=op.f("pk_retentions")),
+    )
+    op.create_table(
         "scorings",
         sa.Column(
             "job_id",
@@ -267,6 +318,59 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job_id", name=op.f("pk_scorings")),
     )
     op.create_table(
+        "tallies",
+        sa.Column("model_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("version_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("shadow", sa.Boolean(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("reasons", sa.Integer(), nullable=False),
+        sa.Column("chance", sa.Double(), nullable=False),
+        sa.Column("band", sa.Integer(), nullable=False),
+        sa.Column("predictions", sa.BigInteger(), nullable=False),
+        sa.Column("confidence", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("fk_tallies_version_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint(
+            "model_id",
+            "width",
+            "start",
+            "version_id",
+            "shadow",
+            "label",
+            "reasons",
+            "chance",
+            "band",
+            name=op.f("pk_tallies"),
+        ),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "messages",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("webhook_id", sa.Text(), nullable=False),
+        sa.Column("model_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("prediction_id", sa.Text(), nullable=True),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["webhooks.model_id"], name=op.f("fk_messages_model_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["prediction_id"], ["predictions.id"], name=op.f("fk_messages_prediction_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_messages")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_messages_model_id_due"), "messages", ["model_id", "due"], unique=False)
+    op.create_index(op.f("ix_messages_prediction_id"), "messages", ["prediction_id"], unique=False)
+    op.create_table(
         "reviews",
         sa.Column("prediction_id", sa.Text(), nullable=False),
         sa.Column("model_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -274,6 +378,9 @@ def upgrade() -> None:
         sa.Column("audit", sa.Boolean(), nullable=False),
         sa.Column("rank", sa.Double(), nullable=False),
         sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("claim", sa.Text(), nullable=True),
+        sa.Column("claimed_by", sa.Text(), nullable=True),
+        sa.Column("claimed_until", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(
             ["prediction_id"], ["predictions.id"], name=op.f("fk_reviews_prediction_id"), ondelete="CASCADE"
         ),
@@ -287,4 +394,84 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("ix_reviews_model_id_status_rank"), "reviews", ["model_id", "status", "rank"], unique=False
+    )
+    op.create_table(
+        "sampled",
+        sa.Column("prediction_id", sa.Text(), nullable=False),
+        sa.Column("model_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["prediction_id"], ["predictions.id"], name=op.f("fk_sampled_prediction_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("prediction_id", name=op.f("pk_sampled")),
+    )
+    op.create_index(
+        op.f("ix_sampled_model_id_prediction_id"), "sampled", ["model_id", "prediction_id"], unique=False
+    )
+    op.create_table(
+        "truths",
+        sa.Column("prediction_id", sa.Text(), nullable=False),
+        sa.Column("model_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("solution", sa.Text(), nullable=False),
+        sa.Column("right", sa.Boolean(), nullable=False),
+        sa.Column("certainty", sa.Double(), nullable=True),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["prediction_id"], ["predictions.id"], name=op.f("fk_truths_prediction_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("prediction_id", name=op.f("pk_truths")),
+    )
+    op.create_index(op.f("ix_truths_model_id_created"), "truths", ["model_id", "created"], unique=False)
+    op.create_index(
+        op.f("ix_truths_model_id_prediction_id"), "truths", ["model_id", "prediction_id"], unique=False
+    )
+    op.create_table(
+        "verdicts",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("prediction_id", sa.Text(), nullable=False),
+        sa.Column("model_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("caller_id", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("solution", sa.Text(), nullable=True),
+        sa.Column("right", sa.Boolean(), nullable=True),
+        sa.Column("certainty", sa.Double(), nullable=True),
+        sa.Column("comment", sa.Text(), nullable=True),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["prediction_id"], ["predictions.id"], name=op.f("fk_verdicts_prediction_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_verdicts")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_verdicts_caller_id_id"), "verdicts", ["caller_id", "id"], unique=False)
+    op.create_index(op.f("ix_verdicts_model_id_id"), "verdicts", ["model_id", "id"], unique=False)
+    op.create_index(op.f("ix_verdicts_prediction_id"), "verdicts", ["prediction_id"], unique=False)
+    op.create_table(
+        "withheld",
+        sa.Column("version_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("prediction_id", sa.Text(), nullable=False),
+        sa.Column("weight", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["prediction_id"], ["predictions.id"], name=op.f("fk_withheld_prediction_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["retentions.version_id"], name=op.f("fk_withheld_version_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("version_id", "prediction_id", name=op.f("pk_withheld")),
+    )
+    op.create_index(op.f("ix_withheld_prediction_id"), "withheld", ["prediction_id"], unique=False)
+    op.create_table(
+        "skips",
+        sa.Column("prediction_id", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("until", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["prediction_id"],
+            ["reviews.prediction_id"],
+            name=op.f("fk_skips_prediction_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("prediction_id", "key_id", name=op.f("pk_skips")),
     )
