@@ -118,7 +118,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("uq_models_name")),
         sqlite_autoincrement=True,
     )
-    op.create_table("pulse", sa.Column("checked", sa.Double(), nullable=False))
+    op.create_table("pulse", sa.Column("filler", sa.LargeBinary(), nullable=False))
     op.create_table(
         "chunks",
         sa.Column("blob_id", sa.Text(), nullable=False),
