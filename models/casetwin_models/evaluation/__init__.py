@@ -1,0 +1,1 @@
+"""How well a confidence does on held-out answers."""
