@@ -23,6 +23,14 @@ OUTBOUND = {
 }
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CASETWIN_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped here: {report.longrepr}"
+    return report
+
+
 @contextmanager
 def empty_database(kind, folder):
     if kind == "sqlite":

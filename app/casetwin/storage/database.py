@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
 import orjson
 from sqlalchemy import JSON, BigInteger, Connection, Integer, MetaData, Table, create_engine, event, make_url
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from casetwin.problems import Misconfigured
 
@@ -25,7 +26,7 @@ Serial = BigInteger().with_variant(Integer, "sqlite")
 Json = JSON(none_as_null=True)
 
 WAIT_SECONDS = 30
-CONNECTIONS = 20
+KEPT_CONNECTIONS, MOST_CONNECTIONS = 8, 20
 COPY_FROM_ROWS = 16
 
 
@@ -39,15 +40,17 @@ class Database:
         self.engine = create_engine(
             url,
             connect_args=sqlite if self.is_sqlite else {"connect_timeout": 5},
-            pool_size=CONNECTIONS,
-            max_overflow=0,
+            pool_size=KEPT_CONNECTIONS,
+            max_overflow=MOST_CONNECTIONS - KEPT_CONNECTIONS,
             pool_timeout=WAIT_SECONDS,
             pool_use_lifo=True,
             hide_parameters=True,
             json_serializer=to_json,
             json_deserializer=orjson.loads,
         )
-        self._writer = threading.Lock()
+        self.write_failed = False
+        # Threads queue on a lock, where SQLite would have them sleep and try again.
+        self._writer = threading.Lock() if self.is_sqlite else nullcontext()
         if self.is_sqlite:
             event.listen(self.engine, "connect", _prepare_sqlite)
 
@@ -70,14 +73,14 @@ class Database:
 
         Postgres has many, so a read that leads to a write needs `with_for_update()` or a constraint.
         """
-        if self.is_sqlite:
-            # Threads queue on a lock, where SQLite would have them sleep and try again.
+        try:
             with self._writer, self.engine.begin() as db:
-                db.exec_driver_sql("BEGIN IMMEDIATE")
+                if self.is_sqlite:
+                    db.exec_driver_sql("BEGIN IMMEDIATE")
                 yield db
-        else:
-            with self.engine.begin() as db:
-                yield db
+        except OperationalError:
+            self.write_failed = True
+            raise
 
     def forget_deleted(self) -> None:
         """SQLite zeroes what is deleted, but its log keeps old pages. Postgres vacuums by itself."""
@@ -118,7 +121,6 @@ def _target(table: Table, columns: tuple[str, ...]) -> str:
 
 def _copy(db: Connection, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
     import psycopg
-    from sqlalchemy.exc import DBAPIError
 
     cursor: Any = db.connection.cursor()
     try:

@@ -1,10 +1,8 @@
 """Probes for load balancers and orchestrators."""
 
-import time
-
 from fastapi import APIRouter
 
-from casetwin.storage.pulse import pulse
+from casetwin.storage.pulse import take_pulse
 from casetwin.web.access import Serving
 from casetwin.web.shapes import Document
 
@@ -24,7 +22,5 @@ async def live() -> Health:
 @router.get("/ready")
 def ready(service: Serving) -> Health:
     """Answers 200 when the database takes a write, and so a prediction can be recorded; otherwise 503."""
-    with service.db.write() as db:
-        db.execute(pulse.delete())
-        db.execute(pulse.insert().values(checked=time.time()))
+    take_pulse(service.db)
     return Health(status="ready")
