@@ -5,39 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casetwin_models.compiled import Stored
+from casetwin_models.compiled import Stored, kernel
+from casetwin_models.fitting import fit_odds
 from casetwin_models.table import Array
-
-
-def sigmoid(values: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(-np.maximum(values, -500))))
-
-
-def fit_choice(
-    features: Array, chosen: Array, prior: Array, firmness: Array | float, least: Array | float = -np.inf
-) -> Array:
-    """Weights under which a softmax over (rows, options, features) best predicts the (rows, options) shares.
-
-    They start at `prior`, are held there with `firmness`, and stay at or above `least`.
-    """
-    from scipy.optimize import Bounds, minimize
-
-    flat = features.reshape(-1, len(prior))
-    scale = np.sqrt(((features - features.mean(axis=1, keepdims=True)) ** 2).sum(axis=(0, 1)) / 10 + firmness)
-
-    def loss(scaled: Array) -> tuple[float, Array]:
-        weights = scaled / scale
-        scores = (flat @ weights).reshape(chosen.shape)
-        scores -= scores.max(axis=1, keepdims=True)
-        odds = np.exp(scores)
-        totals = odds.sum(axis=1, keepdims=True)
-        pull = firmness * (weights - prior)
-        value = np.log(totals).sum() - (scores * chosen).sum() + pull @ (weights - prior) / 2
-        return value, ((odds / totals - chosen).ravel() @ flat + pull) / scale
-
-    bounds = Bounds(least * scale, np.inf)
-    best = minimize(loss, prior * scale, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7})
-    return np.asarray(best.x / scale)
 
 
 @dataclass
@@ -57,23 +27,25 @@ class Calibration(Stored):
         count, pivot = len(right), float(np.median(odds))
         hits = right.sum()
         shares = np.where(right, (hits + 1) / (hits + 2), 1 / (count - hits + 2))  # Platt's targets
-        features = np.stack([_bends(odds - pivot), np.zeros((count, 3))], axis=1)
+        centred, curve = odds - pivot, np.hypot(odds - pivot, 1)
+        features = np.c_[np.ones(count), (centred - curve) / 2, (centred + curve) / 2]
         prior, firmness = np.array([trust * pivot, trust, trust]), np.array([0.3, 8, 8])
-        weights = fit_choice(
-            features, np.c_[shares, 1 - shares], prior, firmness, np.array([-np.inf, 0.02, 0.02])
-        )
+        weights = fit_odds(features, shares, prior, firmness, np.array([-np.inf, 0.02, 0.02]))
         return cls(pivot, weights, 0.5 / (count + 1))
 
     def __call__(self, odds: Array) -> Array:
-        centred = odds - self.pivot
-        intercept, below, above = self.weights.tolist()
-        bent = intercept + (above + below) / 2 * centred + (above - below) / 2 * np.hypot(centred, 1)
-        return np.asarray(self.margin + (1 - 2 * self.margin) * sigmoid(bent))
+        probabilities = np.empty(len(odds))
+        _calibrate(odds, self.pivot, self.weights, self.margin, probabilities)
+        return probabilities
 
 
-def _bends(centred: Array) -> Array:
-    curve = np.hypot(centred, 1)
-    return np.column_stack([np.ones(len(centred)), (centred - curve) / 2, (centred + curve) / 2])
+@kernel
+def _calibrate(odds: Array, pivot: float, weights: Array, margin: float, probabilities: Array) -> None:
+    for row in range(len(odds)):
+        centred = odds[row] - pivot
+        curve = math.sqrt(centred * centred + 1)
+        bent = weights[0] + weights[1] * (centred - curve) / 2 + weights[2] * (centred + curve) / 2
+        probabilities[row] = margin + (1 - 2 * margin) / (1 + math.exp(-bent))
 
 
 def conformal_bound(scores: Array, level: float) -> float | None:

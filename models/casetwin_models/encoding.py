@@ -90,10 +90,8 @@ class Encoder(Stored):
             scales, vocabulary, layout, np.concatenate(vectors), positions, axes, weights, owners[axes]
         )
 
-    def weighted(self, weights: Array) -> "Encoder":
-        """The encoder with its axes scaled, the heaviest first, and without those of no weight."""
-        kept = np.argsort(-weights, kind="stable")[: max(1, np.count_nonzero(weights))]
-        weights = (self.weights * weights)[kept]
+    def weighted(self, kept: Array, weights: Array) -> "Encoder":
+        """The encoder with only some of its axes, and with these weights on them."""
         return replace(self, axes=self.axes[kept], weights=weights, owners=self.owners[kept])
 
     def codes(self, table: Table) -> Array:

@@ -16,6 +16,7 @@ _DOUBTS = {
     Doubt.NEVER_MISSING: "{} is missing, which it never is among the cases",
     Doubt.FAR: "no case is close to this query",
     Doubt.IMPLAUSIBLE_ANSWER: "no case has a solution anything like this answer",
+    Doubt.CONTRADICTED_ANSWER: "the model has never strayed this far from what similar cases say",
 }
 _MOST_NAMED = 3
 

@@ -26,21 +26,19 @@ class Forest(Stored):
     members: Array
 
     @classmethod
-    def grow(
-        cls, points: Array, targets: Array, rows: Array, bags: Array, leaf: int, share: float
-    ) -> "Forest":
-        """One tree for each of the (trees, rows) masks in `bags`. Integer targets are classes."""
+    def grow(cls, points: Array, targets: Array, rows: Array, bags: Array, leaf: int) -> "Forest":
+        """A tree for each (cases,) mask in `bags`. Integer targets are classes; `rows` name the cases."""
         from sklearn import config_context
         from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
         classes = targets.dtype.kind == "i"
         kind: Callable[..., ExtraTreeRegressor] = ExtraTreeClassifier if classes else ExtraTreeRegressor
-        points, targets = points[rows], targets[rows]
         if not classes:
             targets = (targets - targets.mean()) / (targets.std() or 1.0)
         random = np.random.RandomState(0)
         roots, nodes, thresholds, members, first_node, first_member = [], [], [], [], 0, 0
-        for bag in bags:
+        for number, bag in enumerate(bags):
+            share = 1.0 if number % 2 else 0.33  # sharp trees and diverse ones each suit some data
             model = kind(min_samples_leaf=leaf, max_features=share, random_state=random)
             with config_context(skip_parameter_validation=True):
                 tree = model.fit(points[bag], targets[bag].astype(float), check_input=False).tree_

@@ -86,7 +86,7 @@ class Memory(Stored):
         if not len(rows):
             return
         self.hidden = np.union1d(self.hidden, rows)
-        self.tree.blocks.transpose(0, 2, 1)[np.isin(self.leaves, rows)] = np.inf
+        search.hide(self.tree, rows)
         self._visible = np.packbits(~np.isin(np.arange(len(self)), self.hidden), bitorder="little")
 
     def ask(self, points: Array) -> "Queries":

@@ -1,59 +1,74 @@
 """Learning which features make cases similar."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-from casetwin_models.cases import Cases, Unsuitable
+from casetwin_models.cases import Cases
 from casetwin_models.encoding import Encoder
+from casetwin_models.likelihood import likeliest
+from casetwin_models.process import Similarity, Targets
 from casetwin_models.table import Array
 from casetwin_models.validation import sample
 
 _MOST_AXES = 64
 
 
-def learn_metric(cases: Cases, given: dict[str, float]) -> tuple[Encoder, dict[str, float]]:
-    """An encoder that weighs axes by relevance, and each feature's weight.
+class Metric(NamedTuple):
+    """An encoder with weighted axes, each feature's weight, and the process's similarity on those axes."""
+
+    encoder: Encoder
+    weights: dict[str, float]
+    similarity: Similarity
+
+
+def learn_metric(cases: Cases, given: dict[str, float]) -> Metric:
+    """Weigh axes by a forest's importances, then refine them by a Gaussian process's likelihood.
 
     Learned weights average 1, and a weight that the user has `given` replaces one on that scale.
     """
     names = [feature.name for feature in cases.table.features]
-    _check(given, names)
     encoder = Encoder.fit(cases)
     some = cases.take(sample(np.arange(len(cases)), 6_000))
     points = encoder.encode(some.table).points
-    weights = np.sqrt(_relevance(points, some))
-
     variances = points.var(axis=0, dtype=float)
-    by_feature = np.sqrt(np.bincount(encoder.owners, weights**2 * variances, len(names)))
-    unit = by_feature.mean() or 1.0
-    weights, by_feature = weights / unit, by_feature / unit
-    named = np.isin(encoder.owners, [names.index(name) for name in given])
-    for name, weight in given.items():
-        weights[encoder.owners == names.index(name)] = by_feature[names.index(name)] = weight
-    learned = np.flatnonzero(~named)
-    weights[learned[np.argsort(-weights[learned], kind="stable")[_MOST_AXES:]]] = 0
-    by_feature[~np.isin(np.arange(len(names)), encoder.owners[weights > 0])] = 0
-    # Whatever the number of features, two random cases are then about 1.4 apart.
-    weights /= np.sqrt(weights**2 @ variances) or 1.0
-    return encoder.weighted(weights), dict(zip(names, by_feature.tolist(), strict=True))
+    fixed = np.array([given.get(names[owner], np.nan) for owner in encoder.owners])
+    free = np.isnan(fixed)
 
+    def by_feature(weights: Array) -> Array:
+        return np.sqrt(np.bincount(encoder.owners, weights**2 * variances, len(names)))
 
-def _check(given: dict[str, float], names: list[str]) -> None:
-    for name, weight in given.items():
-        if name not in names:
-            raise Unsuitable(f"A weight is given for '{name}', which is not a feature. Correct or remove it.")
-        if not 0 <= weight < math.inf:
-            raise Unsuitable(f"The weight of '{name}' is {weight}. Give a finite number, 0 or more.")
-    if len(given) == len(names) and not any(given.values()):
-        raise Unsuitable("Every feature has weight 0, so no case is nearer than another. Raise one.")
+    def settled(learned: Array) -> Array:
+        unit = by_feature(learned * free).sum() / max(len(names) - len(given), 1)
+        return np.where(free, learned / (unit or 1.0), fixed)
+
+    def spanning(weights: Array) -> Array:
+        """Scaled so that two random cases are about 1.4 apart, whatever the number of features."""
+        return np.asarray(weights / (np.sqrt(weights**2 @ variances) or 1.0))
+
+    relevance = np.sqrt(_relevance(points, some)) * free
+    relevance[np.argsort(-relevance, kind="stable")[_MOST_AXES:]] = 0
+    first = spanning(settled(relevance))
+    kept = np.flatnonzero(first) if first.any() else np.zeros(1, int)
+    outputs = Targets.fit(some.solutions, None if cases.labels is None else len(cases.labels)).of(
+        some.solutions
+    )
+    similarity = likeliest((points * first.astype(np.float32))[:, kept], outputs, free[kept])
+
+    scales = np.zeros((2, len(first)))
+    scales[:, kept] = similarity.scales * first[kept]
+    weights = settled(np.hypot(*map(spanning, scales)))
+    shown = dict(zip(names, by_feature(weights).tolist(), strict=True)) | given
+    kept = kept[np.argsort(-weights[kept], kind="stable")]
+    weights = spanning(weights)[kept]
+    similarity.scales = np.ascontiguousarray(scales[:, kept] / np.maximum(weights, 1e-30), np.float32)
+    return Metric(encoder.weighted(kept, weights), shown, similarity)
 
 
 def _relevance(points: Array, cases: Cases) -> Array:
-    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-
     forest = ExtraTreesRegressor if cases.labels is None else ExtraTreesClassifier
-    model = forest(24, min_samples_leaf=5, max_features=0.5, random_state=0)
+    model = forest(24, min_samples_leaf=5, max_features=min(0.5, 100 / points.shape[1]), random_state=0)
     solutions = cases.solutions
     if cases.labels is None:
         solutions = (solutions - solutions.mean()) / (solutions.std() or 1.0)

@@ -1,7 +1,8 @@
 """A twin's named reasoner and method, if it has any."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,9 +11,6 @@ from casetwin_models.judges import Verdict
 from casetwin_models.memory import Memory, Queries
 from casetwin_models.parts import Finding, Lesson, Method, Reasoner
 from casetwin_models.table import Array
-
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 
 class Findings(NamedTuple):
@@ -41,19 +39,24 @@ def look_up(reasoner: str, method: str) -> tuple[type[Reasoner] | None, type[Met
     for kind, name, own, known in choices:
         if name != own and name not in known:
             raise Unsuitable(f"There is no {kind} '{name}'. Choose one of: {', '.join([own, *known])}.")
-    if reasoner == "auto":  # the published methods are defined on the nearest case
-        reasoner = "nearest"
-    return REASONERS[reasoner], METHODS.get(method)
+    return REASONERS.get(reasoner), METHODS.get(method)
 
 
-def check_settings(reasoner: str, method: str, options: dict[str, Any] | None) -> None:
-    """Refuse unknown names, and options that neither part takes."""
-    taken = {option for part in look_up(reasoner, method) if part for option in part.OPTIONS}
-    for option in sorted(set(options or ()) - taken):
+def check_parts(reasoner: str, method: str, options: dict[str, Any], classes: bool) -> None:
+    """Refuse unknown names, options that neither part takes, and whatever a part itself refuses."""
+    parts = [part for part in look_up(reasoner, method) if part]
+    taken = {option for part in parts for option in part.OPTIONS}
+    if spare := sorted(set(options) - taken):
         remedy = f"They take: {', '.join(sorted(taken))}." if taken else "Remove it."
         raise Unsuitable(
-            f"Option '{option}' does not apply to reasoner '{reasoner}' or method '{method}'. {remedy}"
+            f"Option '{spare[0]}' does not apply to reasoner '{reasoner}' or method '{method}'. {remedy}"
         )
+    for part in parts:
+        part.check(_among(options, part.OPTIONS), classes)
+
+
+def _among(options: dict[str, Any], taken: frozenset[str]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in taken}
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,32 +66,23 @@ class NamedParts:
     method: Method | None = None
 
     @classmethod
-    def fit(cls, names: tuple[str, str], lesson: Lesson, queries: Queries) -> "NamedParts":
-        """`queries` are the cases of the lesson's evidence, held out."""
+    def fit(cls, names: tuple[str, str], lesson: Lesson, queries: Queries, opinions: Array) -> "NamedParts":
+        """`queries` are the cases of the lesson's evidence, held out, and `opinions` the twin's own on them."""
         reasoning, scoring = look_up(*names)
-        if reasoning is None:
-            return cls(names)
-
-        def limited(options: frozenset[str]) -> Lesson:
-            return replace(
-                lesson, options={key: value for key, value in lesson.options.items() if key in options}
-            )
-
-        reasoner = reasoning.fit(limited(reasoning.OPTIONS))
-        if scoring is None:
-            return cls(names, reasoner)
-        return cls(
-            names, reasoner, scoring.fit(limited(scoring.OPTIONS), reasoner.solve(queries, False).values)
-        )
+        reasoner = method = None
+        if reasoning:
+            reasoner = reasoning.fit(replace(lesson, options=_among(lesson.options, reasoning.OPTIONS)))
+        if scoring:
+            opinions = reasoner.solve(queries, False).values if reasoner else opinions
+            method = scoring.fit(replace(lesson, options=_among(lesson.options, scoring.OPTIONS)), opinions)
+        return cls(names, reasoner, method)
 
     @property
     def notes(self) -> list[str]:
         return [note for part in (self.reasoner, self.method) if part for note in part.notes]
 
     def consult(self, queries: Queries, answers: Answers, verdict: Verdict, explain: bool) -> Findings:
-        if self.reasoner is None:
-            return Findings(verdict.opinion, None, {}, None)
-        solved = self.reasoner.solve(queries, explain)
+        solved = self.reasoner.solve(queries, explain) if self.reasoner else Finding(verdict.opinion)
         if self.method is None:
             return Findings(solved.values, None, solved.indicators, solved.extras)
         scored = self.method.score(queries, answers, solved.values, explain)

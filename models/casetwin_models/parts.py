@@ -48,6 +48,10 @@ class Part(Protocol):
     OPTIONS: ClassVar[frozenset[str]]
     """The options that it takes. The twin refuses any that no part takes."""
 
+    @classmethod
+    def check(cls, options: dict[str, Any], classes: bool) -> None:
+        """Raise `Unsuitable` for a task or a value of its own options that does not suit it."""
+
     @property
     def notes(self) -> list[str]:
         """Sentences for the report."""
@@ -62,8 +66,7 @@ class Reasoner(Part, Protocol):
     """Gives the second opinion."""
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Self:
-        """Raises `Unsuitable` for a task or option that does not suit it."""
+    def fit(cls, lesson: Lesson) -> Self: ...
 
     def solve(self, queries: Queries, explain: bool) -> Finding: ...
 

@@ -1,13 +1,14 @@
 """Which answers are accepted and which go to review."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
 from scipy.special import bdtr, betaincinv
 
-from casetwin_models.cases import Answers, Unsuitable
+from casetwin_models.cases import Answers, Label, Unsuitable
 from casetwin_models.results import Assessment, HeldOut
 from casetwin_models.table import Array
 
@@ -91,13 +92,14 @@ def reason_names(mask: int) -> list[str]:
     return list(_names(mask))
 
 
-def route(policy: Policy, held_out: HeldOut, n_labels: int | None) -> Routing:
+def route(policy: Policy, held_out: HeldOut, labels: Sequence[Label] | None) -> Routing:
     """Turn a policy into thresholds, on the answers that the version held out."""
-    if policy.by_label and n_labels is None:
+    n_labels = len(labels or ())
+    if policy.by_label and labels is None:
         raise Unsuitable("by_label applies to classes, and this model predicts numbers. Remove it.")
-    if any(not 0 <= label < (n_labels or 0) for label in policy.by_label):
+    if any(not 0 <= label < n_labels for label in policy.by_label):
         raise Unsuitable("by_label names a label that the model does not have. Use the model's own labels.")
-    size = n_labels if n_labels and policy.by_label else 1
+    size = n_labels if policy.by_label else 1
     if held_out.useless:
         note = (
             "The black box is no better than always answering the median, so every answer is reviewed. "
@@ -109,12 +111,12 @@ def route(policy: Policy, held_out: HeldOut, n_labels: int | None) -> Routing:
     others = [label for label in range(size) if label not in policy.by_label]
     rules = [(policy, others, ~np.isin(held_out.solutions, list(policy.by_label)))] if others else []
     rules += [(rule, [label], held_out.solutions == label) for label, rule in policy.by_label.items()]
-    for rule, labels, answered in rules:
+    for rule, ruled, answered in rules:
         threshold, note = _threshold(rule, held_out, answered & held_out.random)
-        thresholds[labels] = 1.0 if threshold is None else threshold
-        standing[labels] = UNCERTIFIED if threshold is None else 0
+        thresholds[ruled] = 1.0 if threshold is None else threshold
+        standing[ruled] = UNCERTIFIED if threshold is None else 0
         if note:
-            notes.append(note if rule is policy else f"For label number {labels[0] + 1}: {note}")
+            notes.append(f'For "{labels[ruled[0]]}": {note}' if labels and rule is not policy else note)
     return Routing(thresholds, standing, notes)
 
 

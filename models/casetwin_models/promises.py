@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from casetwin_models.calibration import Calibration, ScoreScale, conformal_bound
-from casetwin_models.compiled import Stored
+from casetwin_models.compiled import Stored, kernel
 from casetwin_models.judges import Verdict, odds_of
 from casetwin_models.named import Findings
 from casetwin_models.table import Array
@@ -18,14 +18,16 @@ class Promises(Stored):
 
     answer, opinion : calibrate the black box's answer and the second opinion.
     scale : turns a named method's score into log-odds, which then stand in for the judge's.
-    reach : for numbers, how many scales from the centre an interval starts and ends; for classes,
-        the least probability of a plausible label. None when the cases are too few for the level.
+    reach : for numbers, the factor on the sides of the judge's interval; for classes, the least
+        probability of a plausible label. None when the cases are too few for the level.
+    walls : values that the target evidently cannot pass, such as zero or a cap; else infinite.
     """
 
     answer: Calibration
     opinion: Calibration
     scale: ScoreScale | None
-    reach: list[float] | None
+    reach: float | None
+    walls: Array
 
     @classmethod
     def fit(
@@ -44,10 +46,12 @@ class Promises(Stored):
         answer = Calibration.fit(odds, holds(answers, truths), trust=0.3 if scale else 1.0)
         opinion = Calibration.fit(odds_of(opinions, belief, tolerance), holds(opinions, truths))
         if tolerance:
-            return cls(answer, opinion, scale, _interval_reach((truths - belief[:, 0]) / belief[:, 1], level))
+            misses = truths - belief[:, 0]
+            reach = conformal_bound(np.maximum(-misses / belief[:, 2], misses / belief[:, 3]), level)
+            return cls(answer, opinion, scale, reach, _walls(truths))
         probabilities = _share_out(belief, answers, answer(odds))
         bound = conformal_bound(-probabilities[np.arange(len(truths)), truths], level)
-        return cls(answer, opinion, scale, None if bound is None else [-bound])
+        return cls(answer, opinion, scale, None if bound is None else -bound, np.empty(0))
 
     def keep(
         self, verdict: Verdict, found: Findings, answers: Array, discount: Array, tolerance: Tolerance | None
@@ -61,22 +65,33 @@ class Promises(Stored):
         confidence = self.answer(odds) * discount
         if tolerance:
             second = self.opinion(odds_of(opinion, belief, tolerance)) * discount
-            interval = belief[:, :1] + (belief[:, 1] / discount)[:, None] * self.reach if self.reach else None
+            interval = None
+            if self.reach is not None:
+                interval = np.empty((len(belief), 2))
+                _bound(belief, self.reach, discount, self.walls, interval)
             return confidence, interval, None, None, opinion, second
         rows = np.arange(len(belief))
         probabilities = _share_out(belief, answers, confidence)
-        plausible = probabilities >= (self.reach[0] if self.reach else 0) * (discount * discount)[:, None]
+        plausible = probabilities >= (self.reach or 0) * (discount * discount)[:, None]
         plausible[rows, probabilities.argmax(axis=1)] = True
         second = np.where(opinion == answers, confidence, probabilities[rows, opinion] * discount)
         return confidence, None, plausible, probabilities, opinion, second
 
 
-def _interval_reach(misses: Array, level: float) -> list[float] | None:
-    if len(misses) * (1 - level) >= 30:  # enough in each tail to tell them apart
-        below, above = (conformal_bound(side * misses, (1 + level) / 2) for side in (-1, 1))
-    else:
-        below = above = conformal_bound(abs(misses), level)
-    return None if below is None or above is None else [-below, above]
+def _walls(truths: Array) -> Array:
+    low, high = truths.min(), truths.max()
+    heaped = [(truths == end).sum() >= max(5, 0.01 * len(truths)) for end in (low, high)]
+    return np.array([low if heaped[0] else 0 if low >= 0 else -np.inf, high if heaped[1] else np.inf])
+
+
+@kernel
+def _bound(belief: Array, reach: float, discount: Array, walls: Array, interval: Array) -> None:
+    for row in range(len(belief)):
+        centre, factor = belief[row, 0], reach / discount[row]
+        low, high = centre - factor * belief[row, 2], centre + factor * belief[row, 3]
+        if discount[row] == 1 and low < walls[1] and high > walls[0]:
+            low, high = max(low, walls[0]), min(high, walls[1])
+        interval[row, 0], interval[row, 1] = low, high
 
 
 def _share_out(belief: Array, answers: Array, confidence: Array) -> Array:

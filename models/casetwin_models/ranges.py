@@ -15,6 +15,7 @@ class Doubt(IntEnum):
     NEW_CATEGORY = 3
     FAR = 4
     IMPLAUSIBLE_ANSWER = 5
+    CONTRADICTED_ANSWER = 6
 
 
 def usual_range(values: Array) -> tuple[float, float]:

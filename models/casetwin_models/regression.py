@@ -1,67 +1,175 @@
-"""Judging a number: where the true value probably lies, and so how likely the answer is within tolerance."""
+"""Judging a number: where the true value probably lies, and how far off the answer is likely to be."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from casetwin_models import testimony as t
 from casetwin_models.cases import Answers
-from casetwin_models.compiled import Stored
-from casetwin_models.judges import Verdict, odds_of
+from casetwin_models.compiled import Stored, kernel
+from casetwin_models.fitting import fit_blend, fit_quantile, fit_size
+from casetwin_models.judges import Verdict, odds_within
 from casetwin_models.table import Array
+from casetwin_models.testimony import (
+    ADAPTED,
+    BIAS,
+    ERROR,
+    GAP,
+    KNOWN,
+    NEAREST,
+    OFFSET,
+    REMOTENESS,
+    SPREAD,
+    SURPRISE,
+)
 from casetwin_models.tolerance import Tolerance
 from casetwin_models.witnesses import Hearing
 
-INDICATORS = (
-    "nearest_distance", "mean_distance", "neighbour_spread", "adapted_solution", "nearby_error", "nearby_bias"
-)  # fmt: skip
-
-
-def indicators(hearing: Hearing, answers: Array) -> Array:
-    shown = hearing.near[:, [t.NEAREST, t.REMOTENESS, t.SPREAD, t.ADAPTED, t.ERROR, t.BIAS]]
-    shown[:, 3] += answers
-    shown[:, 4:] /= np.maximum(hearing.near[:, t.KNOWN, None], 1e-9) * np.array([1, -1])
-    return np.ascontiguousarray(shown)
+# The opinions: the adapted neighbours, the forest, the answer corrected by its errors there, the process.
+_BLEND = np.array([0.2, 0.15, 0.0, 0.45])
+# The signs (see `_read`) begin with those that tell the true value's scale, and their usual weights.
+_SCALE = np.array([0.12, 0.1, 0.16, 0.12, 0.2, 0.1, 0.1, 0.0, 0.0, 0.0])
+_WALLS, _GAPS, _SIGNS = 10, 12, 15
 
 
 @dataclass
 class NumberJudge(Stored):
-    unit: float
+    """Blends the opinions into a centre, then reads the rest from signs by log-linear models.
+
+    norms : the black box's mean error (the unit of all else), the mean nearest and mean distance, the
+        solutions' mean, deviation, lowest and highest, and the most that an answer strayed from the process.
+    weights : (4, signs) for the true value's scale, the interval's two sides, and the answer's error.
+    directness : the power of the answer's distance from the belief in the last of those.
+    """
+
+    norms: Array
     blend: Array
-    slopes: Array
-    intercept: float
+    weights: Array
+    directness: float
+
     needs_probabilities = False
+    INDICATORS = (
+        "nearest_distance", "mean_distance", "neighbour_spread", "adapted_solution", "nearby_error", "nearby_bias"
+    )  # fmt: skip
 
     @classmethod
-    def fit(cls, hearing: Hearing, answers: Answers, truths: Array) -> "NumberJudge":
-        from scipy.optimize import nnls
+    def fit(cls, hearing: Hearing, answers: Answers, truths: Array, level: float) -> "NumberJudge":
+        given, near, deviation = answers.solutions, hearing.near, truths.std() or 1.0
+        unit = max(abs(truths - given).mean(), 1e-9 * deviation)
+        distances = near[:, [NEAREST, REMOTENESS]].mean(axis=0) + 1e-3
+        strayed = abs(given - hearing.opinions[:, 0]).max()
+        norms = np.array([unit, *distances, truths.mean(), deviation, truths.min(), truths.max(), strayed])
+        errors = (truths - given) / unit
+        judge = cls(norms, _BLEND, np.zeros((4, _SIGNS)), 1.0)
+        opinions = judge._read(hearing, given)[0]
+        judge.blend = fit_blend(opinions, errors, _BLEND * min(1, 3 / (abs(opinions).mean() + 1e-9)) ** 2, 60)
+        _, centres, signs = judge._read(hearing, given)
+        misses, weights = (truths - centres) / unit, judge.weights
 
-        errors = truths - answers.solutions
-        unit = float(abs(errors).mean()) or 1e-9 * float(abs(truths).max()) or 1e-9
-        opinions = _opinions(hearing) / unit
-        ridge = 2 * np.eye(opinions.shape[1])
-        blend = nnls(np.r_[opinions, ridge], np.r_[errors / unit, np.zeros(len(ridge))])[0]
-        signs = _signs(hearing, opinions @ blend, unit)
-        centre = signs.mean(axis=0)
-        misses = np.log(abs(errors / unit - opinions @ blend) + 0.2)
-        gram = (signs - centre).T @ (signs - centre) + 10 * np.eye(len(centre))
-        slopes = np.linalg.solve(gram, (signs - centre).T @ misses)
-        return cls(unit, blend, slopes, float(misses.mean() - centre @ slopes))
+        weights[0, np.r_[:_WALLS, -1]] = fit_size(signs[:, :_WALLS], abs(misses), _SCALE, 30)
+        scales = np.exp(signs @ weights[0])
+        for side, sign in ((1, -1), (2, 1)):
+            relative = fit_quantile(signs[:, :_GAPS], sign * misses / scales, (1 + level) / 2, 100)
+            weights[side, np.r_[:_GAPS, -1]] = relative
+            weights[side] += weights[0]
+        distance = np.log(np.hypot((centres - given) / unit, scales))
+        prior = np.r_[0.75, np.zeros(_GAPS), 0.125, 0.125]
+        direct = fit_size(np.c_[distance, signs[:, :-1]], abs(errors), prior, 50)
+        judge.directness, weights[3] = float(direct[0]), direct[1:]
+        return judge
 
     def judge(self, hearing: Hearing, answers: Answers, tolerance: Tolerance | None) -> Verdict:
         assert tolerance is not None
-        shift = np.vecdot(_opinions(hearing), self.blend)
-        scale = np.exp(np.vecdot(_signs(hearing, shift / self.unit, self.unit), self.slopes) + self.intercept)
-        belief = np.stack([answers.solutions + shift, scale * self.unit], axis=1)
-        return Verdict(odds_of(answers.solutions, belief, tolerance), belief[:, 0], belief)
+        given = answers.solutions
+        _, centres, signs = self._read(hearing, given)
+        belief, errors = np.empty((len(given), 4)), np.empty(len(given))
+        _believe(centres, signs, given, self.weights, self.directness, self.norms[0], belief, errors)
+        return Verdict(odds_within(*tolerance.bounds(given), belief, errors), centres, belief)
+
+    def indicators(self, hearing: Hearing, answers: Array) -> Array:
+        shown = np.empty((len(answers), len(self.INDICATORS)))
+        _show(hearing.near, answers, shown)
+        return shown
+
+    def _read(self, hearing: Hearing, answers: Array) -> tuple[Array, Array, Array]:
+        rows = len(answers)
+        read = np.empty((rows, len(_BLEND))), np.empty(rows), np.empty((rows, _SIGNS))
+        _read(hearing.near, hearing.leaves, hearing.opinions, answers, self.norms, self.blend, *read)
+        return read
 
 
-def _opinions(hearing: Hearing) -> Array:
-    near, leaves = hearing.near, hearing.leaves
-    return np.column_stack([near[:, [t.OFFSET, t.ADAPTED, t.BIAS]], leaves[:, [t.OFFSET, t.BIAS]]]).copy("C")
+@kernel
+def _read(
+    near: Array, leaves: Array, process: Array, answers: Array, norms: Array, blend: Array,
+    opinions: Array, centres: Array, signs: Array,
+) -> None:  # fmt: skip
+    """Each opinion less the answer, in units; their blend; and the signs."""
+    unit, mean, deviation, lowest, highest, strayed = (
+        norms[0],
+        norms[3],
+        norms[4],
+        norms[5],
+        norms[6],
+        norms[7],
+    )
+    for row in range(len(answers)):
+        # An answer wilder than any before must not drag the second opinion along.
+        apart = answers[row] - process[row, 0]
+        wild = apart - min(max(apart, -strayed), strayed)
+        opinions[row, 0], opinions[row, 1] = near[row, ADAPTED] + wild, leaves[row, OFFSET] + wild
+        opinions[row, 2], opinions[row, 3] = leaves[row, BIAS] / (leaves[row, KNOWN] + 0.01), wild - apart
+        shift = total = square = 0.0
+        for at in range(len(blend)):
+            opinions[row, at] /= unit
+            shift += blend[at] * opinions[row, at]
+            if at != 2:
+                total += opinions[row, at] / 4
+                square += opinions[row, at] ** 2 / 4
+        centre = centres[row] = answers[row] - wild + shift * unit
+        height = 0.3 * min(max((centre - mean) / deviation, -3.0), 3.0)
+
+        sign = signs[row]
+        sign[0], sign[1] = near[row, SPREAD], (near[row, ERROR] + 0.01 * unit) / (near[row, KNOWN] + 0.01)
+        sign[2], sign[3], sign[4] = near[row, SURPRISE], leaves[row, SPREAD], leaves[row, SURPRISE]
+        sign[5] = unit * math.sqrt(max(square - total * total, 0.0))  # how far the opinions disagree
+        sign[6], sign[7] = unit * near[row, NEAREST] / norms[1], unit * near[row, REMOTENESS] / norms[2]
+        sign[_WALLS] = unit * (max(centre - lowest, 0.0) / deviation + 0.1)
+        sign[_WALLS + 1] = unit * (max(highest - centre, 0.0) / deviation + 0.1)
+        sign[_GAPS], sign[_GAPS + 1] = near[row, GAP], leaves[row, GAP]
+        sign[8] = sign[9] = 0.0
+        for at in range(_SIGNS - 1):
+            sign[at] = math.log(sign[at] / unit + 0.1)
+        sign[8], sign[9], sign[_SIGNS - 1] = height, height * height, 1.0
 
 
-def _signs(hearing: Hearing, shift: Array, unit: float) -> Array:
-    near, leaves = hearing.near, hearing.leaves
-    sizes = [near[:, [t.SPREAD, t.MISFIT, t.ERROR]] / unit, leaves[:, [t.SPREAD, t.GAP, t.ERROR]] / unit]
-    return np.log(np.column_stack([*sizes, abs(shift), near[:, [t.NEAREST, t.REMOTENESS]]]).copy("C") + 0.1)
+@kernel
+def _believe(
+    centres: Array, signs: Array, answers: Array, weights: Array, directness: float, unit: float,
+    belief: Array, errors: Array,
+) -> None:  # fmt: skip
+    for row in range(len(signs)):
+        belief[row, 0] = centres[row]
+        for model in range(len(weights)):
+            total = 0.0
+            for at in range(_SIGNS):
+                total += weights[model, at] * signs[row, at]
+            size = unit * math.exp(min(max(total, -50.0), 50.0))
+            if model < 3:
+                belief[row, model + 1] = size
+            else:
+                errors[row] = (
+                    size * (math.hypot(centres[row] - answers[row], belief[row, 1]) / unit) ** directness
+                )
+
+
+@kernel
+def _show(near: Array, answers: Array, shown: Array) -> None:
+    for row in range(len(near)):
+        known = max(near[row, KNOWN], 1e-9)
+        shown[row, 0], shown[row, 1], shown[row, 2] = (
+            near[row, NEAREST],
+            near[row, REMOTENESS],
+            near[row, SPREAD],
+        )
+        shown[row, 3] = answers[row] + near[row, ADAPTED]
+        shown[row, 4], shown[row, 5] = near[row, ERROR] / known, -near[row, BIAS] / known

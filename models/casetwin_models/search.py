@@ -64,6 +64,10 @@ def plant(points: Array, cases: Array) -> Tree:
     return Tree(blocks, cases, np.stack([low, high], axis=1))
 
 
+def hide(tree: Tree, cases: Array) -> None:
+    tree.blocks.transpose(0, 2, 1)[np.isin(tree.cases, cases)] = np.inf
+
+
 def keyed(tree: Tree, keys: Array, labels: bool = False) -> Keys:
     """Attach one key a case. With `labels`, a search for one label skips the nodes that lack it."""
     places = np.where(tree.cases < 0, tree.cases[:, :1], tree.cases)

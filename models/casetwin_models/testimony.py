@@ -1,7 +1,7 @@
 """What similar cases say about an answer: their solutions, and the black box's errors on them.
 
-Cases come as `records`: (cases, 4) solution, trust, the black box's error (the truth less its
-answer, or 0/1), and 1 if that error is known.
+Cases come as `records`, (cases, 6): the solution; the black box's error (the truth less its answer, or
+0/1); 1 if that error is known; the Gaussian process's error; and weights as a neighbour and in a leaf.
 """
 
 import math
@@ -12,21 +12,23 @@ from casetwin_models.compiled import kernel
 from casetwin_models.memory import Neighbours
 from casetwin_models.table import Array
 
-OFFSET, SPREAD, GAP, ERROR, BIAS, KNOWN = range(6)
-"""Columns of a testimony: the cases' mean solution less the answer, their spread, their mean distance
-from the answer, the black box's mean absolute and signed error on them, and the share that has one."""
-NEAREST, REMOTENESS, ADAPTED, MISFIT = range(6, 10)
+OFFSET, SPREAD, GAP, SURPRISE, ERROR, BIAS, KNOWN = range(7)
+"""Columns of a testimony: the cases' mean solution less the answer, their spread, their mean distance from
+the answer, the process's error on them, the black box's absolute and signed error, and the share with one."""
+NEAREST, REMOTENESS, ADAPTED, MISFIT = range(7, 11)
 """Neighbours add the least and mean distance, the adapted solution less the answer, and what it leaves."""
 
+_Sums = tuple[float, float, float, float, float, float, float, float]
+_SILENCE = (0.0,) * 8
 _SWEEPS = 4
 
 
 def of_neighbours(
     neighbours: Neighbours, records: Array, answers: Array, n_labels: int, cases: Array, points: Array
 ) -> tuple[Array, Array]:
-    """The (rows, 10) testimony, and (rows, 2, labels) each label's vote and its nearest case's distance."""
+    """The (rows, 11) testimony, and (rows, 2, labels) each label's vote and its nearest case's distance."""
     rows, k = neighbours.cases.shape
-    testimony, votes = np.zeros((rows, 10)), np.zeros((rows, 2, n_labels))
+    testimony, votes = np.zeros((rows, 11)), np.zeros((rows, 2, n_labels))
     scratch = np.empty((points.shape[1] + 2, k), np.float32), np.empty((3, points.shape[1]), np.float32)
     _of_neighbours(*neighbours, records, answers, cases, points, testimony, votes, *scratch)
     return testimony, votes
@@ -35,28 +37,35 @@ def of_neighbours(
 def of_leaves(
     spans: Array, members: Array, records: Array, answers: Array, n_labels: int, units: Array, barred: Array
 ) -> tuple[Array, Array]:
-    """The (rows, 6) testimony of a forest's leaves, and (rows, labels) votes. `units` may be empty."""
-    testimony, votes = np.zeros((len(spans), 6)), np.zeros((len(spans), n_labels))
+    """The (rows, 7) testimony of a forest's leaves, and (rows, labels) votes. `units` may be empty."""
+    testimony, votes = np.zeros((len(spans), 7)), np.zeros((len(spans), n_labels))
     _of_leaves(spans, members, records, answers, units, barred, testimony, votes)
     return testimony, votes
 
 
 @kernel
-def _hear(testimony: Array, row: int, records: Array, case: int, weight: float, answer: float) -> None:
-    offset, error = records[case, 0] - answer, records[case, 2]
-    testimony[row, OFFSET] += weight * offset
-    testimony[row, SPREAD] += weight * offset * offset
-    testimony[row, GAP] += weight * abs(offset)
-    testimony[row, ERROR] += weight * abs(error)
-    testimony[row, BIAS] += weight * error
-    testimony[row, KNOWN] += weight * records[case, 3]
+def _hear(sums: _Sums, records: Array, case: int, weight: float, answer: float) -> _Sums:
+    """Add a case to the weighted sums of each column, the last being the weight. A tuple stays in registers."""
+    offset, error = records[case, 0] - answer, records[case, 1]
+    return (
+        sums[OFFSET] + weight * offset,
+        sums[SPREAD] + weight * offset * offset,
+        sums[GAP] + weight * abs(offset),
+        sums[SURPRISE] + weight * records[case, 3],
+        sums[ERROR] + weight * abs(error),
+        sums[BIAS] + weight * error,
+        sums[KNOWN] + weight * records[case, 2],
+        sums[7] + weight,
+    )
 
 
 @kernel
-def _sum_up(testimony: Array, row: int, total: float) -> None:
+def _sum_up(sums: _Sums, testimony: Array, row: int) -> float:
+    total = max(sums[7], 1e-300)
     for column in range(KNOWN + 1):
-        testimony[row, column] /= max(total, 1e-300)
+        testimony[row, column] = sums[column] / total
     testimony[row, SPREAD] = math.sqrt(max(testimony[row, SPREAD] - testimony[row, OFFSET] ** 2, 0.0))
+    return total
 
 
 @kernel
@@ -65,25 +74,25 @@ def _of_leaves(
     testimony: Array, votes: Array,
 ) -> None:  # fmt: skip
     for row in range(len(spans)):
-        total, first, last = 0.0, barred[row, 0], barred[row, 1]
+        sums, first, last = _SILENCE, barred[row, 0], barred[row, 1]
         for tree in range(spans.shape[1]):
             start, end = spans[row, tree, 0], spans[row, tree, 1]
             size = end - start
             if len(units):
                 for at in range(start, end):
                     size -= first <= units[members[at]] <= last
+            share = 1 / max(size, 1)
             for at in range(start, end):
                 case = members[at]
                 if len(units) and first <= units[case] <= last:
                     continue
-                weight = records[case, 1] / size
-                total += weight
-                _hear(testimony, row, records, case, weight, answers[row])
+                weight = records[case, 5] * share
+                sums = _hear(sums, records, case, weight, answers[row])
                 if votes.shape[1]:
                     votes[row, int(records[case, 0])] += weight
-        _sum_up(testimony, row, total)
+        total = _sum_up(sums, testimony, row)
         for label in range(votes.shape[1]):
-            votes[row, label] /= max(total, 1e-300)
+            votes[row, label] /= total
 
 
 @kernel
@@ -94,7 +103,7 @@ def _of_neighbours(
     dimensions, labels = points.shape[1], votes.shape[2]
     weights, residuals = dimensions, dimensions + 1  # the rows of `local` after the coordinates
     for row in range(len(points)):
-        k, remoteness, total = 0, 0.0, 0.0
+        k, remoteness, sums = 0, 0.0, _SILENCE
         while k < neighbours.shape[1] and neighbours[row, k] >= 0:
             remoteness += distances[row, k]
             k += 1
@@ -106,15 +115,15 @@ def _of_neighbours(
             votes[row, 1, label] = 1.25 * distances[row, k - 1] + 0.01
         for at in range(k):
             case = neighbours[row, at]
-            weight = records[case, 1] / (0.05 + (distances[row, at] / (remoteness + 1e-6)) ** 2) ** 1.5
+            apart = 0.05 + (distances[row, at] / (remoteness + 1e-6)) ** 2
+            weight = records[case, 4] / (apart * math.sqrt(apart))
             local[weights, at] = weight
-            total += weight
-            _hear(testimony, row, records, case, weight, answers[row])
+            sums = _hear(sums, records, case, weight, answers[row])
             if labels:
                 label = int(records[case, 0])
                 votes[row, 0, label] += weight
                 votes[row, 1, label] = min(votes[row, 1, label], distances[row, at])
-        _sum_up(testimony, row, total)
+        total = _sum_up(sums, testimony, row)
         for label in range(labels):
             votes[row, 0, label] /= total
         if labels:

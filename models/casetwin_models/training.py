@@ -7,23 +7,26 @@ import numpy as np
 from casetwin_models.calibration import cases_for
 from casetwin_models.cases import Answers, Cases, Evidence, Unsuitable
 from casetwin_models.classification import LabelJudge
+from casetwin_models.encoding import Encoder
 from casetwin_models.familiarity import Familiarity
-from casetwin_models.judges import Verdict, cross_judge
+from casetwin_models.judges import Verdict
 from casetwin_models.memory import Memory
 from casetwin_models.metric import learn_metric
-from casetwin_models.named import NamedParts, check_settings
+from casetwin_models.named import NamedParts
 from casetwin_models.parts import Lesson
 from casetwin_models.promises import Promises
 from casetwin_models.regression import NumberJudge
 from casetwin_models.results import HeldOut
 from casetwin_models.table import Array
 from casetwin_models.tolerance import default_tolerance
+from casetwin_models.trust import estimate_confidence
 from casetwin_models.twin import Twin, check_answers
 from casetwin_models.validation import FOLDS, Validation, sample
-from casetwin_models.witnesses import Witnesses, estimate_confidence
+from casetwin_models.witnesses import Hearing, Witnesses
 
 MIN_EVIDENCE = 10
 _MOST_HELD_OUT = 30_000
+_FEW_CASES = 500
 
 
 def train(
@@ -38,32 +41,35 @@ def train(
     twin.features, twin.labels = cases.table.features, cases.labels
     tolerance = twin.tolerance
     if twin.tolerance_is_default_:
-        tolerance = default_tolerance(abs(truths - answers.solutions)[fair], truths)
+        tolerance = twin.inherited_tolerance or default_tolerance(
+            abs(truths - answers.solutions)[fair], truths
+        )
     twin.tolerance_ = tolerance
 
-    twin.encoder_, twin.feature_weights_ = learn_metric(cases, twin.weights or {})
-    progress(0.1)
-    twin.memory_ = memory = _remember(twin, cases, validation)
-    progress(0.4)
-    twin.witnesses_ = Witnesses.fit(memory, evidence, validation)
-    progress(0.6)
-    queries, given = memory.held_out(rows), answers.solutions.astype(float)
-    hearing = twin.witnesses_.hear(queries, given)
-    progress(0.7)
+    twin.encoder_, twin.feature_weights_, memory, twin.witnesses_ = _study(
+        twin, cases, evidence, validation, progress
+    )
+    twin.memory_, queries, given = memory, memory.held_out(rows), answers.solutions.astype(float)
+    if len(cases) <= _FEW_CASES:
+        hearing = _rehearse_afresh(twin, cases, evidence, held, validation)
+    else:
+        hearing = twin.witnesses_.hear(queries, given)
+    progress(0.75)
 
     kind = NumberJudge if cases.labels is None else LabelJudge
-
-    def judge(train: Array, test: Array) -> Verdict:
-        fitted = kind.fit(hearing.take(train), answers.take(train), truths[train])
-        return fitted.judge(hearing.take(test), answers.take(test), tolerance)
-
-    verdict = cross_judge(judge, _judging_folds(validation, rows))
-    twin.judge_ = kind.fit(hearing, answers, truths)
+    folds, verdicts = _judging_folds(validation, rows), []
+    for fold in np.unique(folds):
+        others, own = folds != fold, folds == fold
+        judge = kind.fit(hearing.take(others), answers.take(others), truths[others], twin.level)
+        verdicts.append(judge.judge(hearing.take(own), answers.take(own), tolerance))
+    order = np.argsort(np.argsort(folds, kind="stable"))
+    verdict = Verdict(*(np.concatenate(parts)[order] for parts in zip(*verdicts, strict=True)))
+    twin.judge_ = kind.fit(hearing, answers, truths, twin.level)
     progress(0.85)
     lesson = Lesson(memory, held, twin.tolerance, twin.options or {})
-    twin.named_ = NamedParts.fit((twin.reasoner, twin.method), lesson, queries)
+    twin.named_ = NamedParts.fit((twin.reasoner, twin.method), lesson, queries, verdict.opinion)
     found = twin.named_.consult(queries, answers, verdict, explain=False)
-    twin.familiarity_ = Familiarity.fit(hearing, memory)
+    twin.familiarity_ = Familiarity.fit(hearing, memory, given)
     twin.promises_ = Promises.fit(verdict, found, answers.solutions, truths, fair, tolerance, twin.level)
 
     doubts, _, discount = twin.familiarity_.doubt(
@@ -92,16 +98,12 @@ def train(
 
 
 def _check(twin: Twin, cases: Cases, evidence: Evidence) -> None:
-    check_settings(twin.reasoner, twin.method, twin.options)
+    twin.check(cases.labels, [feature.name for feature in cases.table.features])
     check_answers(evidence.answers, len(evidence.rows), cases.labels)
-    if not 0 < twin.level < 1:
-        raise Unsuitable(f"The level is {twin.level}. Give a share between 0 and 1, such as 0.9.")
-    if not cases.table.features:
-        raise Unsuitable("The cases have no features to compare them by. Keep at least one.")
-    if cases.labels is not None and twin.tolerance is not None:
-        raise Unsuitable("A tolerance applies to numbers, and this target has classes. Remove it.")
     if not np.isfinite(cases.solutions).all():
         raise Unsuitable("A case's solution is missing or infinite. Correct or remove that case.")
+    if abs(cases.solutions).max() > 1e30:
+        raise Unsuitable("A case's solution is beyond 1e30. Correct it, or give the target in larger units.")
     if not np.ptp(cases.solutions):
         raise Unsuitable("All cases have the same solution, so there is nothing to learn. Add others.")
 
@@ -123,16 +125,43 @@ def _held_out(cases: Cases, evidence: Evidence, validation: Validation) -> Evide
     return Evidence(evidence.rows[usable], Answers(solutions, answers.probabilities))
 
 
-def _remember(twin: Twin, cases: Cases, validation: Validation) -> Memory:
-    points = twin.encoder_.encode(cases.table).points
-    memory = Memory.of(
-        points, cases.solutions, None if cases.labels is None else len(cases.labels), validation
-    )
+def _study(
+    twin: Twin, cases: Cases, evidence: Evidence, validation: Validation, progress: Callable[[float], None]
+) -> tuple[Encoder, dict[str, float], Memory, Witnesses]:
+    """Everything that is learned from the cases' solutions."""
+    encoder, weights, similarity = learn_metric(cases, twin.weights or {})
+    progress(0.15)
+    n_labels = None if cases.labels is None else len(cases.labels)
+    memory = Memory.of(encoder.encode(cases.table).points, cases.solutions, n_labels, validation)
+    progress(0.35)
     given = np.full(len(cases), np.nan) if cases.confidence is None else cases.confidence.astype(float)
-    memory.confidence = (
-        np.where(np.isnan(given), estimate_confidence(memory), given) if np.isnan(given).any() else given
-    )
-    return memory
+    unsaid = np.isnan(given)
+    memory.confidence = np.where(unsaid, estimate_confidence(memory), given) if unsaid.any() else given
+    progress(0.45)
+    witnesses = Witnesses.fit(memory, evidence, validation, similarity, np.where(unsaid, 1, given))
+    progress(0.65)
+    return encoder, weights, memory, witnesses
+
+
+def _rehearse_afresh(
+    twin: Twin, cases: Cases, evidence: Evidence, held: Evidence, validation: Validation
+) -> Hearing:
+    """Hear each split's cases from witnesses that never saw them.
+
+    Leaving a case out of retrieval is not enough when cases are few: the metric has learned it too.
+    """
+    parts, places = [], []
+    for train, test in validation.splits():
+        asked, known = np.flatnonzero(np.isin(held.rows, test)), np.isin(evidence.rows, train)
+        if len(asked):
+            taught = Evidence(np.searchsorted(train, evidence.rows[known]), evidence.answers.take(known))
+            encoder, _, memory, witnesses = _study(
+                twin, cases.take(train), taught, validation.take(train), lambda _: None
+            )
+            queries = memory.ask(encoder.encode(cases.table.take(held.rows[asked])).points)
+            parts.append(witnesses.hear(queries, held.answers.solutions[asked].astype(float)))
+            places.append(asked)
+    return Hearing.join(parts).take(np.argsort(np.concatenate(places)))
 
 
 def _judging_folds(validation: Validation, rows: Array) -> Array:
@@ -154,7 +183,7 @@ def _notes(twin: Twin, validation: Validation, fair: int) -> list[str]:
     held, notes = twin.held_out_, []
     if twin.tolerance_is_default_ and twin.tolerance_:
         notes.append(
-            f"The tolerance, {twin.tolerance_.absolute:g}, is the black box's own 90th-percentile error, so "
+            f"The tolerance, {twin.tolerance_.absolute:g}, was taken from the black box's own 90th-percentile error, so "
             "about 90% of answers count as right however good it is. Set the error that you can accept."
         )
     if held.useless:

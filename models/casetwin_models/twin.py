@@ -13,7 +13,7 @@ from casetwin_models.cases import Answers, Cases, Evidence, Label, State, Unsuit
 from casetwin_models.encoding import Encoder
 from casetwin_models.familiarity import Familiarity
 from casetwin_models.memory import Memory
-from casetwin_models.named import NamedParts
+from casetwin_models.named import NamedParts, check_parts
 from casetwin_models.promises import Promises
 from casetwin_models.results import MAX_CASES, Assessment, Explanation, HeldOut
 from casetwin_models.table import Array, Feature, Table
@@ -28,13 +28,15 @@ _SLICE = 2_000  # rows assessed at once, which bounds memory
 class Twin:
     """Says how far to trust each answer of a black box, and which cases speak for and against it.
 
-    reasoner : gives the second opinion: "auto", or a name in `papers.REASONERS`.
+    reasoner : gives the second opinion: "auto", or a name in `papers.REASONERS`. By default "auto"
+        under the calibrated method, and "nearest" under the published ones, which are defined on it.
     method : gives the confidence: "calibrated", or a name in `papers.METHODS`.
     tolerance : for regression, when an answer is right; by default, within the black box's
         90th-percentile held-out error.
     weights : feature weights that replace the learned ones, which average 1.
     level : how often an interval or a set of plausible labels holds the truth.
     options : settings of the named reasoner and method.
+    inherited_tolerance : an earlier twin's default tolerance, to keep in place of a new default.
     """
 
     features: tuple[Feature, ...]
@@ -53,19 +55,21 @@ class Twin:
 
     def __init__(
         self,
-        reasoner: str = "auto",
+        reasoner: str | None = None,
         method: str = "calibrated",
         tolerance: Tolerance | None = None,
         weights: dict[str, float] | None = None,
         level: float = 0.9,
         options: dict[str, Any] | None = None,
+        inherited_tolerance: Tolerance | None = None,
     ) -> None:
-        self.reasoner = reasoner
+        self.reasoner = reasoner or ("auto" if method == "calibrated" else "nearest")
         self.method = method
         self.tolerance = tolerance
         self.weights = weights
         self.level = level
         self.options = options
+        self.inherited_tolerance = inherited_tolerance
 
     @property
     def tolerance_is_default_(self) -> bool:
@@ -75,6 +79,26 @@ class Twin:
     def usual_error_(self) -> float:
         """The black box's mean held-out error, kept above zero."""
         return max(float(self.held_out_.error.mean()), 1e-4 * float(self.memory_.values.std()))
+
+    def check(self, labels: Sequence[Label] | None, features: Sequence[str]) -> None:
+        """Refuse settings that do not apply to these labels (None for regression) and feature names."""
+        check_parts(self.reasoner, self.method, self.options or {}, classes=labels is not None)
+        if not 0 < self.level < 1:
+            raise Unsuitable(f"The level is {self.level}. Give a share between 0 and 1, such as 0.9.")
+        if labels is not None and self.tolerance is not None:
+            raise Unsuitable("A tolerance applies to numbers, and this target has classes. Remove it.")
+        if not features:
+            raise Unsuitable("The cases have no features to compare them by. Keep at least one.")
+        weights = self.weights or {}
+        for name, weight in weights.items():
+            if name not in features:
+                raise Unsuitable(
+                    f"A weight is given for '{name}', which is not a feature. Correct or remove it."
+                )
+            if not 0 <= weight < np.inf:
+                raise Unsuitable(f"The weight of '{name}' is {weight}. Give a finite number, 0 or more.")
+        if len(weights) == len(features) and not any(weights.values()):
+            raise Unsuitable("Every feature has weight 0, so no case is nearer than another. Raise one.")
 
     def fit(
         self,
@@ -102,7 +126,7 @@ class Twin:
 
         encoded = self.encoder_.encode(table)
         queries, given = self.memory_.ask(encoded.points), self.familiarity_.bounded(answers.solutions)
-        judged = Answers(given if self.labels is None else answers.solutions, answers.probabilities)
+        judged = Answers(given if self.labels is None else given.astype(np.int64), answers.probabilities)
         hearing = self.witnesses_.hear(queries, given)
         verdict = self.judge_.judge(hearing, judged, self.tolerance_)
         found = self.named_.consult(queries, judged, verdict, explain=cases > 0)
@@ -111,8 +135,7 @@ class Twin:
 
         explanation = None
         if cases:
-            task = regression if self.labels is None else classification
-            names, shown = found.add_to(task.INDICATORS, task.indicators(hearing, given))
+            names, shown = found.add_to(self.judge_.INDICATORS, self.judge_.indicators(hearing, given))
             agreeing = self.tolerance_.bounds(given) if self.tolerance_ else (given, given)
             chosen = choose_cases(queries, given, agreeing, cases, self.encoder_.owners)
             explanation = Explanation(*chosen, names, shown, found.extras)

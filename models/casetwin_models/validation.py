@@ -39,6 +39,11 @@ class Validation:
             splits.append((train, sample(np.flatnonzero(self.folds == fold), _MOST_TESTED)))
         return splits
 
+    def take(self, rows: Array) -> "Validation":
+        """The same kind of validation among some of the cases, if they span more than one fold."""
+        folds = np.unique(self.folds[rows], return_inverse=True)[1]
+        return Validation(self.kind if folds.any() else "shuffled", self.reason, folds)
+
     @cached_property
     def units(self) -> Array:
         """(cases,) what is held out as a whole: each case alone if shuffled, else its fold."""
@@ -54,6 +59,8 @@ class Validation:
         count = int(self.units.max()) + 1
         if self.kind == "time":
             return np.asarray(self.folds < count - 1 - number % (count - 1))
+        if count == 1:
+            return np.ones(len(self.folds), bool)
         # Members come in rounds of three, in which every unit is left out once.
         thirds = np.random.default_rng(number // 3).permutation(count) % min(3, count)
         return np.asarray(thirds[self.units] != number % min(3, count))

@@ -1,5 +1,6 @@
 """Everything that the cases have to say about a query, gathered for the judges."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,59 +11,86 @@ from casetwin_models.cases import Evidence
 from casetwin_models.compiled import Stored
 from casetwin_models.forest import Forest
 from casetwin_models.memory import Memory, Queries
+from casetwin_models.process import Process, Similarity, Targets
 from casetwin_models.results import MAX_CASES
 from casetwin_models.table import Array
 from casetwin_models.validation import Validation, sample
 
 _FOREST_CASES = 40_000
 _NO_UNITS = np.empty(0, np.int64)
+_ERRORS = slice(testimony.ERROR, testimony.KNOWN + 1)
 
 
 class Hearing(NamedTuple):
-    """The testimony of the nearest cases and of those in the same leaves, with their votes for labels."""
+    """The testimony and votes of the nearest cases and of the forest's leaves, and the process's opinion."""
 
     near: Array
     near_votes: Array
     leaves: Array
     leaf_votes: Array
+    opinions: Array
 
     def take(self, rows: Array) -> "Hearing":
         return Hearing(*(part[rows] for part in self))
 
+    @staticmethod
+    def join(parts: Sequence["Hearing"]) -> "Hearing":
+        return Hearing(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 @dataclass
 class Witnesses(Stored):
-    """
+    """Three views of similarity: the nearest cases, a Gaussian process, and the leaves of a forest.
+
     errors : (cases,) the black box's held-out error on each case; NaN where it learned the case.
+    surprises : (cases,) for regression, the size of the process's held-out error on each case.
+    trust : (cases,) the user's confidence in each case, else 1. An estimated confidence weighs only the
+        nearest cases: it rests on a held-out case's own solution, and would flatter the other two views.
     tested : when many errors are unknown, the leaves of a search tree over the cases with known ones.
     """
 
     errors: Array
+    surprises: Array
+    trust: Array
     tested: Array | None
+    process: Process
     forest: Forest
 
     @classmethod
-    def fit(cls, memory: Memory, evidence: Evidence, validation: Validation) -> "Witnesses":
-        truths, given = memory.solutions[evidence.rows], evidence.answers.solutions
-        errors = np.full(len(memory), np.nan)
+    def fit(
+        cls, memory: Memory, evidence: Evidence, validation: Validation, similarity: Similarity, trust: Array
+    ) -> "Witnesses":
+        count, solutions, everyone = len(memory), memory.solutions, np.arange(len(memory))
+        truths, given = solutions[evidence.rows], evidence.answers.solutions
+        errors, surprises = np.full(count, np.nan), np.zeros(count, np.float32)
         errors[evidence.rows] = truths - given if memory.n_labels is None else truths != given
-        tested = search.arrange(memory.points, evidence.rows) if len(truths) < 0.5 * len(memory) else None
-        rows, bags = _bags(memory, validation)
-        forest = Forest.grow(
-            memory.points, memory.solutions, rows, bags, leaf=2 + len(rows) // 10_000, share=0.5
-        )
-        return cls(errors, tested, forest).attach(memory)
+        tested = search.arrange(memory.points, evidence.rows) if 0 < len(truths) < 0.5 * count else None
+
+        # Anchors cost time with every query, and matter less as the nearest cases grow nearer.
+        anchors = sample(everyone, 3_072 if count <= 10_000 else 1_536)
+        targets = Targets.fit(solutions[sample(everyone, 50_000)], memory.n_labels)
+        process = Process.fit(similarity, targets, anchors, memory.points, solutions, trust, validation)
+        if memory.n_labels is None:
+            surprises = abs(solutions - process.opinions(memory.held_out(everyone))[:, 0])
+
+        rows = sample(everyone, _FOREST_CASES)
+        inputs = _inputs(memory.points[rows], process.opinions(memory.held_out(rows)))
+        trees = 6 * int(np.clip(8e5 / len(rows) / (20 + inputs.shape[1]), 4, 25))
+        bags = np.array([validation.bag(tree)[rows] for tree in range(trees)])
+        forest = Forest.grow(inputs, solutions[rows], rows, bags, leaf=2 + len(rows) // 10_000)
+        return cls(errors, surprises, trust.astype(np.float32), tested, process, forest).attach(memory)
 
     def attach(self, memory: Memory) -> "Witnesses":
         """Prepare to hear the cases of this memory, as it is now."""
         known = ~np.isnan(self.errors)
-        trust = np.maximum(memory.confidence, 1e-3)
-        trust[memory.hidden] = 0
-        self._records = np.column_stack([memory.solutions, trust, np.where(known, self.errors, 0), known])
+        weights = np.maximum(np.c_[memory.confidence, self.trust], 1e-3)
+        weights[memory.hidden] = 0
+        errors = np.where(known, self.errors, 0)
+        self._records = np.column_stack([memory.solutions, errors, known, self.surprises, weights])
         self._tested = None
         if self.tested is not None:
             tree = search.plant(memory.points, self.tested)
-            tree.blocks.transpose(0, 2, 1)[np.isin(self.tested, memory.hidden)] = np.inf
+            search.hide(tree, memory.hidden)
             self._tested = tree, search.keyed(tree, memory.solutions)
         return self
 
@@ -73,43 +101,19 @@ class Witnesses(Stored):
         near, votes = testimony.of_neighbours(queries.retrieve(MAX_CASES), *asked, memory.points, points)
         if self._tested is not None:
             found = queries.search(*self._tested, MAX_CASES, memory.budget)
-            tested, _ = testimony.of_neighbours(found, *asked, memory.points, points)
-            near[:, testimony.ERROR : testimony.KNOWN + 1] = tested[:, testimony.ERROR : testimony.KNOWN + 1]
-        spans, units = self.forest.leaves(points), _NO_UNITS
+            near[:, _ERRORS] = testimony.of_neighbours(found, *asked, memory.points, points)[0][:, _ERRORS]
+        opinions = self.process.opinions(queries)
+        spans, units = self.forest.leaves(_inputs(points, opinions)), _NO_UNITS
         if validation is not None:
             units = validation.units.astype(np.int64)
             for tree in range(spans.shape[1]):
                 spans[validation.bag(tree)[queries.rows], tree] = 0
         leaves = testimony.of_leaves(spans, self.forest.members, *asked, units, queries.barred)
-        return Hearing(near, votes, *leaves)
+        return Hearing(near, votes, *leaves, opinions)
 
 
-def _bags(memory: Memory, validation: Validation) -> tuple[Array, Array]:
-    rows = sample(np.arange(len(memory)), _FOREST_CASES)
-    trees = 3 * int(np.clip(1.5e6 / len(rows) / (8 + memory.points.shape[1]), 10, 50))
-    return rows, np.array([validation.bag(tree)[rows] for tree in range(trees)])
-
-
-def estimate_confidence(memory: Memory) -> Array:
-    """(cases,) how well each case's solution fits those of its neighbours, from 0 to 1."""
-    count, fits = len(memory), []
-    records = np.column_stack([memory.solutions, np.ones(count), np.zeros((count, 2))])
-    for rows in np.array_split(np.arange(count), 1 + count // 100_000):
-        queries = memory.left_out(rows)
-        found = queries.search(
-            memory.tree, memory.keys, MAX_CASES, memory.budget if count > 30_000 else search.EXACT
-        )
-        own = records[rows, 0]
-        near, _ = testimony.of_neighbours(found, records, own, 0, memory.points, queries.points)
-        if memory.n_labels is None:
-            fits.append(np.c_[abs(near[:, testimony.ADAPTED]), near[:, testimony.MISFIT]])
-        else:
-            usable = found.cases >= 0
-            fits.append(((memory.solutions[found.cases] == own[:, None]) & usable).sum(1) / usable.sum(1))
-    fit = np.concatenate(fits)
-    if memory.n_labels is None:
-        usual = np.median(fit[:, 0]) + fit[:, 1] + 1e-9 * (memory.solutions.std() or 1.0)
-        return np.asarray(1 / (1 + (fit[:, 0] / (2 * usual)) ** 2))
-    # A rare class is outvoted everywhere, so each case is measured against the others of its class.
-    usual = np.bincount(memory.solutions, fit) / np.maximum(np.bincount(memory.solutions), 1)
-    return np.asarray(np.minimum((fit + 0.1) / (usual[memory.solutions] + 0.1), 1))
+def _inputs(points: Array, opinions: Array) -> Array:
+    """What the forest splits on: the point, and the process's opinion, repeated so that it is often tried."""
+    dimensions, outputs = points.shape[1], opinions.shape[1]
+    repeats = max(1, dimensions // 5 // outputs) if outputs <= 12 else 0
+    return np.concatenate([points, *[opinions] * repeats], axis=1, dtype=np.float32)

@@ -31,7 +31,7 @@ def routing(policy: dict[str, Any], answers: HeldOut, labels: Sequence[Label] | 
     rule, known = dict(policy), Labels(labels or ())
     by_label = {known.position(label): own for label, own in rule.pop("by_label", {}).items()}
     rules = {position: reasoning.Policy(**own) for position, own in by_label.items() if position is not None}
-    return reasoning.route(reasoning.Policy(**rule, by_label=rules), answers, labels and len(labels))
+    return reasoning.route(reasoning.Policy(**rule, by_label=rules), answers, labels)
 
 
 def position_of(label: str, labels: Sequence[Label] | None) -> int:

@@ -22,8 +22,8 @@ from casetwin_models.papers.cobb import describe_threshold
 from casetwin_models.papers.competence import RETRIEVED, Competence, components
 from casetwin_models.papers.solutions import SolutionSpace
 from casetwin_models.table import Array, Table
+from casetwin_models.trust import estimate_confidence
 from casetwin_models.validation import MIN_CASES, sample
-from casetwin_models.witnesses import estimate_confidence
 
 MOST_EXAMINED = 100_000
 MOST_LISTED = 50
@@ -42,7 +42,7 @@ def examine(
     names = np.arange(len(cases)) if names is None else names
     rows = sample(np.arange(len(cases)), MOST_EXAMINED)
     some, named = cases.take(rows), names[rows]
-    encoder, _ = learn_metric(some, {})
+    encoder = learn_metric(some, {}).encoder
     memory = Memory.of(encoder.encode(some.table).points, some.solutions, len(cases.labels or ()) or None)
     progress(0.2)
     space, nearest = SolutionSpace.of(memory), memory.left_out(np.arange(len(rows))).retrieve(RETRIEVED)
