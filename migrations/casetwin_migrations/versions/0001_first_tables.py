@@ -283,6 +283,7 @@ def upgrade() -> None:
         "promises",
         sa.Column("version_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("grounds", sa.Text(), nullable=False),
+        sa.Column("judged", sa.Double(), nullable=False),
         sa.Column("promise", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["version_id"], ["versions.id"], name=op.f("fk_promises_version_id"), ondelete="CASCADE"
@@ -293,6 +294,7 @@ def upgrade() -> None:
         "retentions",
         sa.Column("version_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("live", sa.Integer(), nullable=False),
+        sa.Column("predictions", sa.Integer(), nullable=False),
         sa.Column("created", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(
             ["version_id"], ["versions.id"], name=op.f("fk_retentions_version_id"), ondelete="CASCADE"
