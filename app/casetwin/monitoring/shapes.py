@@ -130,13 +130,15 @@ class Promise(Document):
     summary: str
     version: int
     broken_at: Moment | None
+    """When it was found broken."""
     checks: list[Check]
 
 
 class Sample(Document):
     """Figures that rest on a random sample, because the period holds too many rows."""
 
-    of: Literal["predictions", "outcomes", "verdicts", "waiting"]
+    of: Literal["predictions", "truths", "waiting"]
+    """`truths` are outcomes and verdicts; `waiting` are open reviews."""
     size: int
     figures: list[str]
 
@@ -158,6 +160,6 @@ class Monitoring(Document):
     segments: list[Segment] | None
     calibration: list[Band]
     drift: list[Drift]
-    """Against the cases of `version`, or else of the live one. The furthest first; empty with too few queries."""
+    """Against the cases of `version`, or else of the live one. The furthest first."""
     samples: list[Sample]
     """Empty when every figure rests on all rows."""

@@ -1,0 +1,59 @@
+"""The few things that SQLite and Postgres spell differently."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from zlib import crc32
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ColumnElement,
+    Connection,
+    Integer,
+    Table,
+    cast,
+    func,
+    literal_column,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+
+from casetwin.storage.database import Database
+
+GOLDEN = 2654435769
+"""2**32 over the golden ratio: its multiples spread evenly, and fall in step with no pattern in the rows."""
+
+POSTGRES_SNAPSHOT = (
+    "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL jit = off; SET LOCAL enable_seqscan = off; "
+    "SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; "
+    "SET LOCAL join_collapse_limit = 1; SET LOCAL max_parallel_workers_per_gather = 0"
+)
+"""Every query here walks one index and looks up a few rows by key. The planner cannot tell how few a draw
+leaves, nor how many rows came since it last looked, and would pass over whole tables."""
+
+
+@contextmanager
+def snapshot(database: Database) -> Iterator[Connection]:
+    """Reads that all see the same commits."""
+    with database.read() as db:
+        db.exec_driver_sql("BEGIN" if database.is_sqlite else POSTGRES_SNAPSHOT)
+        yield db
+
+
+def insert(db: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An insert that can be told what to do on a conflict."""
+    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def floor(db: Connection, positive: ColumnElement[Any]) -> ColumnElement[int]:
+    return cast(positive if db.dialect.name == "sqlite" else func.floor(positive), Integer)
+
+
+def drawn(db: Connection, ids: Column[str], rate: float) -> ColumnElement[bool]:
+    """True for a share of a table's rows, the same ones each time. It needs nothing but an index on `ids`."""
+    table = ids.table.name
+    # Seeded by the table, so that a draw from `sampled` is independent of the draw that filled it.
+    bits = f"hashtextextended({table}.{ids.name}, {crc32(table.encode())})"
+    if db.dialect.name == "sqlite":
+        bits = f"({table}.rowid & {2**31 - 1}) * {GOLDEN}"
+    return literal_column(f"(({bits}) & {2**32 - 1})", BigInteger) < round(rate * 2**32)
