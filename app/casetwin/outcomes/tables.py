@@ -27,6 +27,8 @@ retentions = Table(
     Column("version_id", ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
     # The number of the version that was live then.
     Column("live", Integer, nullable=False),
+    # How many predictions were made in the period of the withheld ones.
+    Column("predictions", Integer, nullable=False),
     Column("created", Double, nullable=False),
 )
 withheld = Table(

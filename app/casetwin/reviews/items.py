@@ -12,6 +12,7 @@ from casetwin.models.tables import models, versions
 from casetwin.predictions.records import as_given
 from casetwin.predictions.tables import predictions
 from casetwin.problems import NotFound
+from casetwin.reviews.replay import explained
 from casetwin.reviews.shapes import Counts, Item, Review
 from casetwin.reviews.status import Status, Verdict, latest_verdicts
 from casetwin.reviews.tables import reviews
@@ -90,6 +91,10 @@ def get(service: Service, key: Key, prediction_id: str) -> Item:
     facts, query = Facts.model_validate(prediction.facts), orjson.loads(prediction.features)
     columns = [feature for feature in facts.features if feature.name not in facts.private]
     [given] = as_given(service, [prediction], case_values=key.case_values)
+    if "explanation" not in given and (
+        again := explained(service, key, review.model, review.version, prediction)
+    ):
+        given["explanation"] = again["explanation"]
     answer = orjson.loads(orjson.dumps(given))
     # The shapes let through only the fields that they name.
     shown = {

@@ -1,0 +1,1 @@
+"""Turning what is known of predictions into cases, and trying the version that learns from them."""
