@@ -1,6 +1,10 @@
 import csv
 import io
+import os
+import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -223,3 +227,12 @@ def test_only_admins_see_cases(server, name):
     ok(register(server.api, name))
     for path in ("", "/cases", "/cases/1", "/export"):
         refused(server.client_with("review").get(f"/v1/case-bases/{name}{path}"), 403)
+
+
+def test_the_examples_in_the_manual_run(server, tmp_path, name):
+    page = (Path(__file__).parents[2] / "docs/case-bases.md").read_text()
+    script = "\n".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).replace("sales", name)
+    env = os.environ | {"CASETWIN_URL": server.url, "CASETWIN_KEY": server.key, "no_proxy": "127.0.0.1"}
+    run = subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert (tmp_path / "exported.csv").read_text().endswith("h31,140,town 1,480000\nh32,88.5,town 2,315000\n")

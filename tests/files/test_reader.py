@@ -10,10 +10,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from casetwin.case_bases.first_file import infer
-from casetwin.case_bases.shapes import PreviewForm
 from casetwin.files import limits
-from casetwin.files.frames import as_json
 from casetwin.problems import Invalid, TooLarge
 
 NAMES = ["rooms", "area", "zip", "town", "built", "price"]
@@ -31,21 +28,6 @@ ROWS = [
 ]
 FRAME = pd.DataFrame(ROWS, columns=NAMES)
 CLEAN = FRAME.to_csv(index=False)
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("files") / "upload"
-
-    def read(content, **options):
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return infer(path, PreviewForm(**{"target": "price"} | options))
-
-    return read
-
-
-def rows_of(intake):
-    return [list(json.loads(row).values()) for row in as_json(intake.frame, intake.columns)]
 
 
 def respelt(column, spell, **csv):
@@ -76,11 +58,6 @@ def sheet(rows, top=1):
     return {f"B{top + at}": row for at, row in enumerate(rows)}
 
 
-def table(**columns):
-    size = len(next(iter(columns.values())))
-    return pd.DataFrame({"price": [i * 1.5 for i in range(size)], **columns}).to_csv(index=False)
-
-
 DATED_ROWS = [[*row[:4], dt.datetime.fromisoformat(row[4]), row[5]] for row in ROWS]
 SAME = {
     "clean": CLEAN,
@@ -107,6 +84,7 @@ SAME = {
     "padding": FRAME.to_csv(index=False, sep=";").replace(";", " ; "),
     "padded quotes": FRAME.to_csv(index=False, sep=";", quoting=1).replace(";", " ; "),
     "capitals": FRAME.rename(columns=str.upper).to_csv(index=False),
+    "joined files": FRAME[:9].to_csv(index=False) + FRAME[9:].to_csv(index=False),
     "total": CLEAN + ",,,Total,,2484000\n",
     **{
         f"mark {mark}": FRAME.to_csv(index=False, na_rep=mark)
@@ -139,7 +117,7 @@ SAME = {
 @pytest.mark.parametrize("form", SAME)
 def test_every_usual_form_of_a_table_gives_the_same_cases(read, form):
     intake = read(SAME[form])
-    assert repr(rows_of(intake)) == repr(ROWS)
+    assert repr(intake.rows) == repr(ROWS)
     assert [column.name.lower() for column in intake.columns] == NAMES
     assert [column.role for column in intake.columns] == ["feature"] * 5 + ["target"]
 
@@ -149,19 +127,25 @@ DOUBTS = {
     "no header": (HEADLESS, "no header: line 1.*`columns`", {"columns": ",".join(NAMES)}, ROWS[1]),
     "number": ("a;price\n1.234;1\n2.500;2", "Line 2: `1.234`.*`decimal`", {"decimal": ","}, [2500, 2]),
     "date": (
-        table(day=[f"0{i % 9 + 1}/0{i // 9 + 1}/2024" for i in range(20)]),
+        {"day": [f"0{i % 9 + 1}/0{i // 9 + 1}/2024" for i in range(20)]},
         "Line 3: `02/01/2024`.*`date_order`",
         {"date_order": "month_first"},
         [1.5, "2024-02-01"],
     ),
+    "wide title": (
+        "Sales,by town\na,price\nx,1\ny,2",
+        "line 2 is the header.*`header_row`",
+        {"header_row": 2},
+        ["y", 2],
+    ),
     "stray word": (
-        table(n=[7, "unknown", *range(20)]),
+        {"n": [7, "unknown", *range(20)]},
         "Line 3.*`unknown`.*`missing`",
         {"missing": ["unknown"]},
         [1.5, None],
     ),
     "frequent word": (
-        table(n=["low"] * 30 + [i / 7 for i in range(20)]),
+        {"n": ["low"] * 30 + [i / 7 for i in range(20)]},
         "Line 2.*`low`.*`categorical`",
         {"categorical": ["n"]},
         [1.5, "low"],
@@ -180,7 +164,7 @@ def test_a_doubt_is_refused_with_the_option_that_settles_it(read, doubt):
     content, message, option, second = DOUBTS[doubt]
     with pytest.raises(Invalid, match=message):
         read(content)
-    assert rows_of(read(content, **option))[1] == second
+    assert read(content, **option).rows[1] == second
 
 
 @pytest.mark.parametrize(
@@ -212,26 +196,8 @@ def test_a_broken_file_is_refused_with_the_place(read, content, options, message
         read(content, **options)
 
 
-def test_one_word_among_few_numbers_leaves_them_numbers_and_is_noted(read):
-    intake = read(table(rooms=["three"] + [1, 2, 4] * 7))
-    assert rows_of(intake)[:2] == [[0, None], [1.5, 1]]
-    assert any("`three` on line 2" in note for note in intake.notes)
-
-
-@pytest.mark.parametrize(
-    "levels", [["1", "2", "3+"], ["None", "1", "2"], ["NA", "None"], ["?", "a"], ["5%", "9%"], ["1,5", "2.5"]]
-)
-def test_categories_that_look_like_something_else_survive(read, levels):
-    assert [row[1] for row in rows_of(read(table(kind=levels * 10)))] == levels * 10
-
-
-def test_a_sign_for_missing_numbers_is_missing_among_categories_too(read):
-    intake = read(table(n=["?", "NA", *range(18)], kind=["?", "NA"] * 10))
-    assert rows_of(intake)[:2] == [[0, None, None], [1.5, None, "NA"]]
-
-
 def test_a_late_accent_still_decides_the_encoding(read):
-    content = table(town=["Cork"] * 20_000 + ["Köln"]).encode("cp1252")
+    content = ("price,town\n" + "1,Cork\n" * 20_000 + "2,Köln").encode("cp1252")
     assert read(content).frame["town"][-1] == "Köln"
 
 
@@ -243,54 +209,8 @@ def test_a_workbook_keeps_every_digit(read):
 
 def test_cases_with_no_solution_are_left_out_by_line(read):
     intake = read(CLEAN.replace(",9000\n", ",?\n"))
-    assert rows_of(intake) == ROWS[:1] + ROWS[2:]
+    assert intake.rows == ROWS[:1] + ROWS[2:]
     assert "Left out for having no `price`: line 3." in intake.notes
-
-
-@pytest.mark.parametrize(
-    "labels",
-    [
-        [0, 1],
-        [True, False],
-        [-1, 7, 3],
-        [0.0, 1.0],
-        ["01", "02"],
-        ["class 1", "NA"],
-        ["1.1", "1.10"],
-        ["1,000", "2,000"],
-    ],
-)
-def test_labels_keep_their_spelling_and_type(read, labels):
-    intake = read(table(label=labels * 10), target="label")
-    assert intake.task == "classification"
-    assert repr([row[1] for row in rows_of(intake)]) == repr(labels * 10)
-
-
-SHUFFLED = [i * 7 % 30 for i in range(30)]
-
-
-@pytest.mark.parametrize(
-    ("name", "values", "role"),
-    [
-        ("", range(30), "ignored"),
-        ("Unnamed: 0", [0, 1, 2] * 10, "ignored"),
-        ("instant", range(1, 31), "ignored"),
-        ("PassengerId", [n * 13 for n in SHUFFLED], "ignored"),
-        ("order no", [n + 5000 for n in SHUFFLED], "ignored"),
-        ("customer", [f"C-{n}" for n in SHUFFLED], "ignored"),
-        ("income", [n * 1301 for n in SHUFFLED], "feature"),
-        ("visits", SHUFFLED, "feature"),
-        ("number of staff", SHUFFLED, "feature"),
-        ("price index", [n + 90 for n in SHUFFLED], "feature"),
-        ("year", range(1990, 2020), "feature"),
-        ("days_open", range(30), "feature"),
-        ("acid", SHUFFLED, "feature"),
-        ("store_id", [1, 2, 3] * 10, "feature"),
-    ],
-)
-def test_identifiers_are_not_features_but_counts_and_measures_are(read, name, values, role):
-    content = pd.DataFrame({name: values, "price": SHUFFLED}).to_csv(index=False)
-    assert read(content).columns[0].role == role
 
 
 def test_a_file_past_a_limit_is_refused(read, monkeypatch):
@@ -299,8 +219,8 @@ def test_a_file_past_a_limit_is_refused(read, monkeypatch):
             read(content)
 
     refuses(",".join(f"c{i}" for i in range(limits.COLUMNS + 1)), "2,000 columns")
-    refuses(table(a=["x" * (limits.CELL_CHARACTERS + 1)]), "Line 2: `a` has over")
-    refuses(table(a=["x" * 200_000]), "Line 2 has a cell")
+    refuses({"a": ["x" * (limits.CELL_CHARACTERS + 1)]}, "Line 2: `a` has over")
+    refuses({"a": ["x" * 200_000]}, "Line 2 has a cell")
     refuses("x" * (limits.LINE_CHARACTERS + 1), "Line 1 has over")
     refuses(workbook(one={"A1": ["price"], "ALL1000000": [1]}), "cells")
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 100_000)
@@ -310,72 +230,13 @@ def test_a_file_past_a_limit_is_refused(read, monkeypatch):
     refuses(book.getvalue(), "Unpacked")
     refuses(written(pl.DataFrame({"price": [f"{i:1000}" for i in range(200)]}).write_parquet), "Unpacked")
     refuses(written(pd.DataFrame({"price": ["x" * 1000] * 200}).to_parquet), "Unpacked")
+    refuses(workbook(one=sheet([["price"]] + [["x" * 1000]] * 200)), "Unpacked")
+    monkeypatch.setattr(limits, "LINES", 100)
+    refuses(CLEAN + "\n" * 100, "100 lines")
     monkeypatch.setattr(limits, "ROWS", 23)
-    for form in ("clean", "json", "parquet", "xlsx"):
+    refuses(FRAME.to_json(orient="records"), "23 objects")
+    for form in ("clean", "json lines", "parquet", "xlsx"):
         refuses(SAME[form], "23 rows")
-
-
-ODD = [
-    "NA",
-    "None",
-    "nan",
-    "?",
-    "-",
-    "1",
-    "2.5",
-    "1,5",
-    "1,000",
-    "1.000",
-    "01",
-    "1e999",
-    "inf",
-    "true",
-    "01/02/2024",
-    "2020-01-01",
-]
-ODD += [
-    "a;b",
-    "a\tb",
-    "a|b",
-    'say "a"',
-    "a\nb",
-    "price",
-    "Total",
-    "=1",
-    "$5",
-    "[{",
-    "*",
-    "^a$",
-    "(1)",
-    "13/01/2024",
-    "01/13/2024",
-]
-WORDS = st.sampled_from(ODD) | st.text(
-    st.characters(exclude_categories=["Cs", "Cc", "Z"]), min_size=1, max_size=6
-)
-
-
-@settings(max_examples=150)
-@given(
-    st.dictionaries(
-        WORDS.filter(lambda name: name != "price"),
-        st.lists(WORDS, min_size=1, max_size=5),
-        min_size=1,
-        max_size=3,
-    ),
-    st.booleans(),
-)
-def test_what_pandas_writes_loads_with_no_options(read, categories, index):
-    prices = [i / 7 for i in range(20)]
-    frame = pd.DataFrame(
-        {name: (levels * 20)[:20] for name, levels in categories.items()} | {"price": prices}
-    )
-    intake = read(frame.to_csv(index=index))
-    assert intake.frame.get_column("price").to_list() == prices
-    assert len(intake.columns) == len(frame.columns) + index
-    for column, (_, values) in zip(intake.columns[index:], frame.items(), strict=True):
-        if (column.type, column.spelling, column.marks) == ("category", "text", ()):
-            assert intake.frame.get_column(column.name).to_list() == list(values)
 
 
 @settings(max_examples=150)
@@ -393,4 +254,4 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(read, form, where, 
     except (Invalid, TooLarge) as refusal:
         assert str(refusal).endswith((".", "?"))
     else:
-        assert 0 < len(rows_of(intake)) <= len(ROWS) + 1
+        assert 0 < len(intake.rows) <= len(ROWS) + 1

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 
 from casetwin.case_bases.tables import case_bases, cases, drafts
@@ -86,13 +86,14 @@ class Draft:
 
     def _discard(self) -> None:
         """Delete the rows that are not published: all of them, if the case base is gone."""
-        while True:
+        own = cases.c.case_base_id == self.case_base_id
+        with self.database.read() as db:
+            done = db.scalar(select(case_bases.c.positions).where(case_bases.c.id == self.case_base_id)) or 0
+            last = db.scalar(select(func.max(cases.c.position)).where(own)) or 0
+        while done < last:
+            first, done = done + 1, done + self._size
             with self._paced() as db:
-                last = db.scalar(select(case_bases.c.positions).where(case_bases.c.id == self.case_base_id))
-                unpublished = cases.c.case_base_id == self.case_base_id, cases.c.position > (last or 0)
-                some = select(cases.c.row).where(*unpublished).order_by(cases.c.position).limit(self._size)
-                if not db.execute(cases.delete().where(cases.c.row.in_(some))).rowcount:
-                    return
+                db.execute(cases.delete().where(own, cases.c.position.between(first, done)))
 
     @contextmanager
     def _paced(self) -> Iterator[Connection]:

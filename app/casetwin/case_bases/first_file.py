@@ -6,15 +6,14 @@ from pathlib import Path
 import polars as pl
 
 from casetwin.case_bases.identifiers import without_identifiers
-from casetwin.case_bases.intake import Intake, typed_cases, without_total
-from casetwin.case_bases.notes import about_columns, about_target
+from casetwin.case_bases.intake import Intake, read_cases, typed_cases
+from casetwin.case_bases.notes import about_reading, about_roles, about_target
 from casetwin.case_bases.shapes import PreviewForm
 from casetwin.files import limits
 from casetwin.files.cells import Cells
 from casetwin.files.frames import convert, values_of
 from casetwin.files.inference import Inference
 from casetwin.files.notation import MARKS, Notation
-from casetwin.files.reader import read_cells
 from casetwin.files.schema import Column, Role, Task, quoted, with_role
 from casetwin.problems import Invalid
 from casetwin_models.table import FeatureType
@@ -26,7 +25,7 @@ WORDS = ("na", "none", "nil", "missing", "nan", "nat")
 
 
 def infer(path: Path, form: PreviewForm) -> Intake:
-    cells = without_total(read_cells(path, form, [form.target] if form.target else []))
+    cells = read_cases(path, form, [form.target] if form.target else [])
     roles, forced = _roles(cells, form), _forced(cells, form)
     private = {cells.require(name, " for `private`") for name in form.private}
     kept = {cells.require(name, " for `keep`") for name in form.keep}
@@ -40,6 +39,10 @@ def infer(path: Path, form: PreviewForm) -> Intake:
         _column(inference, name, roles.get(name, "feature"), forced.get(name), form) for name in cells.names
     ]
     columns = _share_marks(cells, columns)
+    reading = about_reading(columns, cells)
+    # What the user calls missing is so in later files and requests too.
+    given = tuple(dict.fromkeys(mark.strip() for mark in form.missing))
+    columns = [column.model_copy(update={"marks": column.marks + given}) for column in columns]
     if (ids := with_role(columns, "id")) and len(blank := cells.text(ids.name).is_null().arg_true()):
         raise Invalid(f"{quoted(ids.name)} is empty on {cells.places(blank)}. Give each case an id.")
     frame, notes = typed_cases(cells, columns, {name: name for name in cells.names}, notation)
@@ -52,7 +55,7 @@ def infer(path: Path, form: PreviewForm) -> Intake:
         task = "classification" if target.type == "category" else "regression"
         _check_labels(target, values_of(frame, target))
         notes = about_target(target, values_of(frame, target), inferred=not form.task) + notes
-    notes += [*left_out, *inference.notes, *notation.notes.values(), *about_columns(columns, cells)]
+    notes += [*left_out, *inference.notes, *notation.notes.values(), *reading, *about_roles(columns)]
     return Intake(task, columns, frame, [*cells.notes, *notes])
 
 

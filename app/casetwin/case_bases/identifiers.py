@@ -26,8 +26,8 @@ NAMING = {
 }
 NUMBERING = {"no", "nr", "num", "number", "ref", "code", "#"}
 MEASURING = {
-    "age", "amount", "count", "cycle", "day", "dose", "hour", "minute", "month", "n", "of", "period", "quantity",
-    "rank", "second", "size", "step", "t", "time", "total", "trial", "week", "x", "year",
+    "age", "amount", "count", "cycle", "day", "dose", "hour", "minute", "month", "n", "of", "period",
+    "quantity", "rank", "second", "size", "step", "t", "time", "total", "trial", "week", "x", "year",
 }  # fmt: skip
 
 
@@ -73,7 +73,8 @@ def _identifies_rows(column: Column, values: pl.Series, *, unnamed_first: bool) 
         return False
     if column.type == "category" or words[-1] in ("id", "uid", "uuid") or words[0] == "id":
         return True
-    if MEASURING & {word.removesuffix("s") for word in words}:
+    is_plural = words[-1].endswith("s") and words[-1] not in NAMING | {"obs"}
+    if is_plural or MEASURING & {word.removesuffix("s") for word in words}:
         return False
     is_run = (values.diff().drop_nulls() == 1).all()
     return (

@@ -1,6 +1,8 @@
 """From the cells of a file to typed cases."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
 from pathlib import Path
 
 import polars as pl
@@ -29,7 +31,7 @@ class Intake:
 
 def conform(path: Path, options: ReadOptions, schema: Schema) -> Intake:
     """A file of further cases. It needs the features and the target, and may have the other columns."""
-    cells, notation = without_total(read_cells(path, options, schema.names)), Notation(options)
+    cells, notation = read_cases(path, options, schema.names), Notation(options)
     sources = {column.name: cells.require(column.name) for column in [*schema.features, schema.target]}
     sources |= {name: found for name in schema.names if (found := cells.find(name))}
     for name in cells.names:
@@ -82,7 +84,22 @@ def _check_role(cells: Cells, column: Column, values: pl.Series) -> None:
         raise Invalid(f"An id may have {limits.NAME_CHARACTERS} characters. Shorten it on {where}.")
 
 
-def without_total(cells: Cells) -> Cells:
+def read_cases(path: Path, options: ReadOptions, expected: list[str]) -> Cells:
+    return _without_total(_without_headers(read_cells(path, options, expected)))
+
+
+def _without_headers(cells: Cells) -> Cells:
+    """Files that were joined end to end have the header more than once."""
+    named = (cells.text(name).eq_missing(name) for name in cells.names if name not in cells.unnamed)
+    is_header = reduce(and_, named, pl.repeat(len(cells.names) > len(cells.unnamed), len(cells), eager=True))
+    if not is_header.any() or is_header.all():
+        return cells
+    return cells.where(
+        ~is_header, f"Left out for repeating the header: {cells.places(is_header.arg_true())}."
+    )
+
+
+def _without_total(cells: Cells) -> Cells:
     last = len(cells) - 1
     name = next((name for name in cells.names if cells.text(name)[last]), cells.names[0])
     text = cells.text(name)

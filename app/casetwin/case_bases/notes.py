@@ -20,18 +20,24 @@ def about_target(target: Column, values: pl.Series, *, inferred: bool) -> list[s
     return notes
 
 
-def about_columns(columns: list[Column], cells: Cells) -> list[str]:
+def about_roles(columns: list[Column]) -> list[str]:
     notes = []
     for kind, plural in (("number", "numbers"), ("category", "categories"), ("datetime", "dates")):
         if names := [column.name for column in columns if (column.role, column.type) == ("feature", kind)]:
             notes.append(f"Features read as {plural}: {listed(names)}.")
     for column in columns:
+        if column.role == "time" and column.missing:
+            notes.append(f"A case with no {quoted(column.name)} counts as being as late as any before it.")
+    return notes
+
+
+def about_reading(columns: list[Column], cells: Cells) -> list[str]:
+    notes = []
+    for column in columns:
         if column.date_order:
             notes.append(
                 f"Dates in {quoted(column.name)} were read with the {column.date_order.replace('_', ' ')}."
             )
-        if column.role == "time" and column.missing:
-            notes.append(f"A case with no {quoted(column.name)} counts as being as late as any before it.")
     if marked := [column for column in columns if column.marks]:
         marks = sorted({mark for column in marked for mark in column.marks})
         notes.append(f"Read as missing: {listed(marks)} in {listed(column.name for column in marked)}.")

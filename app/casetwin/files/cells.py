@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 CHUNK_CELLS = 200_000
 CHUNK_CHARACTERS = 32_000_000
+TITLE_ROWS = 30
+"""How far down a header is looked for."""
 BREATH = 200
 """Items between two pauses of a long Python loop."""
 
@@ -70,6 +72,10 @@ class Cells:
         if found := self.find(name):
             return found
         message = f"The file has no column {quoted(name)}{purpose}. {suggest(name, self.names)}"
+        for position, row in enumerate(self.frame.head(TITLE_ROWS).rows()):
+            if self.unit != "item" and name in row:
+                message += f" If {self.place(position)} is the header, set `header_row`."
+                break
         raise Invalid(" ".join([message, *self.notes]))
 
     def where(self, kept: pl.Series, note: str) -> "Cells":
@@ -87,10 +93,13 @@ def frame_of(columns: dict[str, pl.Series]) -> pl.DataFrame:
 
 def text_frame(names: Sequence[str], rows: Sequence[Sequence[str | None]]) -> pl.DataFrame:
     parts = []
-    for block in batched(rows, max(1, CHUNK_CELLS // 10 // len(names))):
-        parts.append([pl.Series(values, dtype=pl.String) for values in zip(*block, strict=True)])
-        breathe()
-    return frame_of({name: pl.concat([part[at] for part in parts]) for at, name in enumerate(names)})
+    try:
+        for block in batched(rows, max(1, CHUNK_CELLS // 10 // len(names))):
+            parts.append([pl.Series(values, dtype=pl.String) for values in zip(*block, strict=True)])
+            breathe()
+        return frame_of({name: pl.concat([part[at] for part in parts]) for at, name in enumerate(names)})
+    except (UnicodeError, TypeError):
+        raise Invalid("The file holds half of a surrogate pair, such as \\ud800. Remove it.") from None
 
 
 def check_names(names: Sequence[str]) -> None:

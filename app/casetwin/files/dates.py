@@ -12,6 +12,7 @@ MONTH_NAMES = (
 )  # fmt: skip
 MONTHS = {name[:size]: month for month, name in enumerate(MONTH_NAMES, 1) for size in (3, 4, 9)}
 ISO = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
+MONTH = re.compile(r"(19|20)\d\d-\d\d", re.ASCII)
 SPELT = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?,?[-/. ] ?(\d{1,4})"
@@ -26,6 +27,8 @@ CENTURY_TURNS = 69
 def read_date(text: str, order: DateOrder | None) -> datetime | None:
     """The moment in UTC, which a text with no offset is taken to be in. None if it is not surely a date."""
     with suppress(ValueError, OverflowError):
+        if MONTH.fullmatch(text):
+            text += "-01"
         if ISO.match(text):
             with suppress(ValueError):
                 return _in_utc(datetime.fromisoformat(text))

@@ -13,8 +13,8 @@ import polars as pl
 from charset_normalizer import from_bytes
 
 from casetwin.files import limits
-from casetwin.files.cells import Cells
-from casetwin.files.grid import HEAD_ROWS, TITLE_ROWS, Row, names_any, read_grid
+from casetwin.files.cells import TITLE_ROWS, Cells
+from casetwin.files.grid import Row, first_of, names_any, read_grid
 from casetwin.files.options import ReadOptions
 from casetwin.limits import MB
 from casetwin.problems import Invalid, TooLarge
@@ -45,6 +45,8 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
     with path.open(encoding=encoding, newline="") as file:
         try:
             for number, line in enumerate(iter(partial(file.readline, limits.JSON_BYTES + 1), ""), 1):
+                if number > limits.LINES:
+                    raise TooLarge(f"The file has over {limits.LINES:,} lines. Send it in parts.")
                 yield line.removeprefix("\ufeff") if number == 1 else line
         except UnicodeError:
             raise Invalid(
@@ -60,8 +62,8 @@ def read_delimited(
     if options.separator:
         separator = SPOKEN.get(options.separator, options.separator)
     else:
-        head = list(islice(_checked(read_lines(path, encoding)), HEAD_ROWS + (options.header_row or 0)))
-        head = head[(options.header_row or 1) - 1 :]
+        start = (options.header_row or 1) - 1
+        head = first_of(islice(_checked(read_lines(path, encoding)), start, None), len)
         separator = max(SEPARATORS, key=partial(_fit, head, options, expected))
     guessed = encoding == "cp1252" and not options.encoding
     notes = ("The file was read as Windows-1252. If letters look wrong, name its `encoding`.",) * guessed

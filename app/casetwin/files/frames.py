@@ -13,7 +13,7 @@ from casetwin.files import limits
 from casetwin.files.cells import Cells, frame_of
 from casetwin.files.notation import Notation, is_mark, read_dates
 from casetwin.files.schema import Column, quoted
-from casetwin.files.values import EXACT, not_a, read_category, spell, whole
+from casetwin.files.values import EXACT, marked_numbers, not_a, read_category, spell, whole
 from casetwin_models.table import Array, Feature, Table
 
 
@@ -35,6 +35,9 @@ def convert(cells: Cells, name: str, column: Column, notation: Notation) -> tupl
     else:
         values = notation.numbers(cells, name, column.unit)
         values = values.set((values.abs() > limits.MAGNITUDE).fill_null(False), None)
+        if marked := marked_numbers(column):
+            blank = blank | values.is_in(marked).fill_null(False)
+            values = values.set(blank, None)
     unread = (values.is_null() & ~blank).arg_true()
     return values, unread.filter(~is_mark(text.gather(unread)))
 
@@ -94,7 +97,7 @@ def as_text(values: pl.Series, column: Column) -> pl.Series:
 
 def as_json(frame: pl.DataFrame, columns: Sequence[Column]) -> pl.Series:
     """Each row as the JSON object that a stored case holds."""
-    parts = []
+    parts: list[pl.Expr] = []
     for column in columns:
         values = values_of(frame, column)
         if column.type == "category":

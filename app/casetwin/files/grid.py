@@ -2,22 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain, islice
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import polars as pl
 
-from casetwin.files.cells import Cells, check_names, check_size, chunked, fold, text_frame
+from casetwin.files import limits
+from casetwin.files.cells import TITLE_ROWS, Cells, check_names, check_size, chunked, fold, text_frame
 from casetwin.files.notation import MARKS
 from casetwin.files.options import ReadOptions
 from casetwin.files.writer import GUARDED
 from casetwin.problems import Invalid
 
+T = TypeVar("T")
 Row: TypeAlias = tuple[int, list[str]]
 
 HEAD_ROWS = 200
-TITLE_ROWS = 30
 
 _is_figure = re.compile(r"[-+$€£]?[.,]?\d[-+\d.,:/ eETZ%]*").fullmatch
 
@@ -28,10 +29,7 @@ def read_grid(
     """The rows under the header. `like` gives the unit, separator and notes of the format."""
     rows = (row for row in rows if "".join(row[1]).strip())
     rows = (row for row in rows if row[0] >= (options.header_row or 0))
-    head = []
-    for line, cells in islice(rows, HEAD_ROWS):
-        check_size(0, len(cells))
-        head.append((line, [cell.strip() for cell in cells]))
+    head = first_of(map(_stripped, rows), lambda row: sum(map(len, row[1])))
     if not head:
         return
     header, start = _header(head, options, expected, like.unit)
@@ -63,6 +61,21 @@ def read_grid(
         yield Cells(
             text_frame(names, table), lines, like.unit, like.separator, faults, notes, unnamed=unnamed
         )
+
+
+def first_of(rows: Iterable[T], size: Callable[[T], int]) -> list[T]:
+    """Enough rows to tell a table's layout by, and fewer if they are huge."""
+    head, characters = [], 0
+    for row in islice(rows, HEAD_ROWS):
+        head.append(row)
+        if (characters := characters + size(row)) > limits.LINE_CHARACTERS and len(head) > 2:
+            break
+    return head
+
+
+def _stripped(row: Row) -> Row:
+    check_size(0, len(row[1]))
+    return row[0], [cell.strip() for cell in row[1]]
 
 
 def names_any(cells: Iterable[str], expected: Collection[str]) -> bool:

@@ -3,6 +3,8 @@
 from casetwin.limits import MB
 
 ROWS = 5_000_000
+LINES = 2 * ROWS
+"""With empty lines, and those inside quoted cells."""
 COLUMNS = 2_000
 CELLS = 50_000_000
 """For a table that is read whole. One that is streamed may have more."""

@@ -1,6 +1,8 @@
 """How one file writes numbers and dates. What could be read two ways is settled by evidence, or refused."""
 
 import re
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -10,6 +12,8 @@ from casetwin.files.options import ReadOptions
 from casetwin.files.schema import DateOrder, DecimalMark, quoted
 from casetwin.files.values import NUMBER
 from casetwin.problems import Invalid
+
+T = TypeVar("T")
 
 MARKS = (
     "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil",
@@ -28,6 +32,7 @@ PATTERNS: dict[DecimalMark, str] = {
 }
 ORDERS: tuple[DateOrder, DateOrder] = ("day_first", "month_first")
 ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,9})?(Z|\+00:00)?)?$"
+DAY_OR_MONTH = r"^([A-Za-z]+,? )?[0-9]{1,2}[^0-9]"
 
 
 class Ambiguous(Invalid):
@@ -42,6 +47,7 @@ class Notation:
         self.decimals: dict[str, DecimalMark] = {}
         self.orders: dict[str, DateOrder] = {}
         self.notes: dict[str, str] = {}
+        self._evidence: dict[object, list[Any]] = {}
 
     def numbers(self, cells: Cells, name: str, unit: str | None = None) -> pl.Series:
         """A column as floats, null where a cell is not a number."""
@@ -64,13 +70,13 @@ class Notation:
         if doubtful.is_empty():
             return None
         example = cells.text(name)[doubtful[0]]
-        others = {_decimal_shown(cells.text(other).head(SAMPLE)) for other in cells.names} - {None}
+        others = self._shown(cells, _decimal_shown)
         if len(others) == 1 and cells.separator not in (",", None):
-            return others.pop()
+            return others[0]
         if "," not in example and cells.separator != ";":
             return "."
         if cells.separator in (",", None):
-            mark: DecimalMark = "," if others == {","} else "."
+            mark: DecimalMark = "," if others == [","] else "."
             reading = readings[mark][doubtful[0]]
             self.notes[name] = (
                 f"In {quoted(name)}, {quoted(example)} was read as {reading:g}. `decimal` overrules this."
@@ -87,15 +93,16 @@ class Notation:
         if order := self.options.date_order or self.orders.get(name):
             self.orders[name] = order
             return read_dates(text, order)
-        day, month = (read_dates(text, order) for order in ORDERS)
+        day = read_dates(text, "day_first")
+        month = read_dates(text, "month_first") if text.str.contains(DAY_OR_MONTH).any() else day
         doubtful = day.ne_missing(month).arg_true()
         if doubtful.is_empty():
             return day
         example = text[doubtful[0]]
         if day.null_count() != month.null_count():
             order = ORDERS[month.null_count() < day.null_count()]
-        elif len(others := {_order_shown(cells.text(other)) for other in cells.names} - {None}) == 1:
-            order = others.pop()
+        elif len(others := self._shown(cells, _order_shown)) == 1:
+            order = others[0]
         elif re.match(r"\d+\.\d+\.", example):
             order = "day_first"  # No country writes the month first with dots.
         elif not (order := usual):
@@ -105,6 +112,13 @@ class Notation:
             )
         self.orders[name] = order or ORDERS[0]
         return day if order == "day_first" else month
+
+    def _shown(self, cells: Cells, show: Callable[[pl.Series], T | None]) -> list[T]:
+        """The different ways that the file's columns can only be read in."""
+        if show not in self._evidence:
+            samples = (cells.text(name).head(SAMPLE).drop_nulls() for name in cells.names)
+            self._evidence[show] = list({show(text.filter(~is_mark(text))) for text in samples} - {None})
+        return self._evidence[show]
 
 
 def is_mark(text: pl.Series) -> pl.Series:
@@ -156,12 +170,10 @@ def _read_numbers(text: pl.Series, mark: DecimalMark) -> pl.Series:
 
 def _decimal_shown(text: pl.Series) -> DecimalMark | None:
     """The mark that a column of numbers can only be read with."""
-    text = text.filter(~is_mark(text)).drop_nulls()
     fitting = [mark for mark, pattern in PATTERNS.items() if text.str.contains(pattern).all()]
     return fitting[0] if len(fitting) == 1 else None
 
 
 def _order_shown(text: pl.Series) -> DateOrder | None:
-    text = text.head(SAMPLE).filter(~is_mark(text.head(SAMPLE))).drop_nulls()
     fitting = [order for order in ORDERS if not read_dates(text, order).has_nulls()]
     return fitting[0] if len(fitting) == 1 else None

@@ -43,7 +43,7 @@ def _read(path: Path) -> Iterator[Cells]:
     # As dictionaries, or a long text that is stored once would be copied for every row.
     with pyarrow.parquet.ParquetFile(path, read_dictionary=fields.names) as file:
         for batch in file.iter_batches(max(1, CHUNK_CELLS // max(1, len(names)))):
-            columns = dict(zip(names, map(pl.Series, batch.columns), strict=True))
+            columns = dict(zip(names, map(_series, batch.columns), strict=True))
             texts = frozenset(name for name in names if columns[name].dtype in (pl.String, pl.Categorical))
             columns = {name: _as_text(values) for name, values in columns.items()}
             size += sum(int(text.str.len_bytes().cast(pl.Int64).sum()) for text in columns.values())
@@ -51,6 +51,11 @@ def _read(path: Path) -> Iterator[Cells]:
             lines = pl.int_range(done + 1, done + len(batch) + 1, eager=True)
             done += len(batch)
             yield Cells(frame_of(columns), lines, "row", texts=texts)
+
+
+def _series(values: pyarrow.Array) -> pl.Series:
+    """A type that another library added, such as a period of pandas, is read as what it is stored as."""
+    return pl.Series(values.storage if isinstance(values, pyarrow.ExtensionArray) else values)
 
 
 def _as_text(values: pl.Series) -> pl.Series:

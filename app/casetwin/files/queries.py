@@ -11,7 +11,7 @@ import numpy as np
 
 from casetwin.files import limits
 from casetwin.files.schema import Column, Schema, listed, quoted, suggest
-from casetwin.files.values import read_category, read_cell, read_moment, read_number, typed
+from casetwin.files.values import marked_numbers, read_category, read_cell, read_moment, read_number, typed
 from casetwin.problems import Invalid
 from casetwin_models.cases import Label
 from casetwin_models.table import Array, Feature, Table
@@ -41,6 +41,7 @@ class Queries:
         self._categories = [column for column in columns if column.type == "category"]
         self._dates = [(at, column) for at, column in enumerate(self._numbers) if column.type == "datetime"]
         self._get_numbers, self._get_categories = _getter(self._numbers), _getter(self._categories)
+        self._has_marked_numbers = any(map(marked_numbers, self._numbers))
         self._plain: set[str | None] = {None}
         self._text_only = all(column.spelling == "text" for column in self._categories)
         self._marks = {mark for column in self._categories for mark in column.marks}
@@ -64,7 +65,7 @@ class Queries:
         values, width = list(chain.from_iterable(map(self._get_numbers, rows))), len(self._numbers)
         for at, column in self._dates:
             values[at::width] = [_seconds(column, value) for value in values[at::width]]
-        if not _are_plain(values):
+        if self._has_marked_numbers or not _are_plain(values):
             values = list(map(read_number, self._numbers * len(rows), values))
         return np.array(values, np.float64).reshape(len(rows), width)
 
@@ -107,7 +108,7 @@ def _getter(columns: list[Column]) -> Callable[[Row], Iterable[Any]]:
 
 def _seconds(column: Column, value: object) -> float | None:
     moment = read_moment(column, value)
-    return moment and moment.timestamp()
+    return moment.timestamp() if moment else None
 
 
 def _are_plain(values: list[Any]) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from casetwin.files import limits
-from casetwin.files.cells import Cells, check_names, check_size, chunked, text_frame
+from casetwin.files.cells import BREATH, Cells, breathe, check_names, check_size, chunked, text_frame
 from casetwin.files.delimited import read_lines
 from casetwin.files.options import ReadOptions
 from casetwin.files.schema import quoted
@@ -45,6 +45,9 @@ def _lines(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
 
 
 def _parse(text: str, line: int) -> Any:
+    # Each takes a byte in the file and some sixty once parsed.
+    if len(text) > limits.ROWS and text.count("{") + text.count("[") > limits.ROWS:
+        raise TooLarge(f"The JSON has over {limits.ROWS:,} objects and lists. Send it in parts.")
     try:
         # Python writes a missing number as NaN, though JSON has no such word.
         return json.loads(text, parse_constant=lambda word: None if word == "NaN" else float(word))
@@ -93,6 +96,8 @@ def _read(records: Callable[[], Iterable[tuple[int, Any]]], unit: str) -> Iterat
                 )
             is_text[name] = is_text.get(name, True) and (value is None or isinstance(value, str))
         check_size(count, len(is_text))
+        if count % BREATH == 0:
+            breathe()
     if not is_text:
         return
     names = [name.strip() for name in is_text]
@@ -103,8 +108,5 @@ def _read(records: Callable[[], Iterable[tuple[int, Any]]], unit: str) -> Iterat
         for number, record in records()
     )
     for chunk in chunked(rows, len(names)):
-        try:
-            frame = text_frame(names, [cells for _, cells in chunk])
-        except (UnicodeError, TypeError):
-            raise Invalid("The JSON holds half of a surrogate pair, such as \\ud800. Remove it.") from None
+        frame = text_frame(names, [cells for _, cells in chunk])
         yield Cells(frame, pl.Series([number for number, _ in chunk]), unit, texts=texts)

@@ -3,15 +3,17 @@
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial, reduce
+from itertools import pairwise
 from pathlib import Path
 
 import fastexcel
 import polars as pl
 
-from casetwin.files.cells import Cells, check_size, check_unpacked
-from casetwin.files.grid import TITLE_ROWS, names_any, read_grid
+from casetwin.files.cells import TITLE_ROWS, Cells, check_size, check_unpacked
+from casetwin.files.grid import names_any, read_grid
 from casetwin.files.options import ReadOptions
 from casetwin.files.schema import listed, quoted, suggest
 from casetwin.limits import MB
@@ -21,7 +23,9 @@ DAMAGE = (
     fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError,
 )  # fmt: skip
 
-_references = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,9})(\d{1,18})""").findall
+_places = re.compile(rb"""\sr=["']([A-Za-z]{1,9})(\d{1,18})["'][^<>/]*>""").findall
+_shared = re.compile(rb"""\st=["']s["'][^<>]*>\s*<[\w:]*v>(\d{1,18})""").findall
+_shared_ends = re.compile(rb"</(?:\w+:)?si>").finditer
 
 
 def read_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -> Iterator[Cells]:
@@ -43,22 +47,36 @@ def read_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -
 
 
 def _check_size(path: Path) -> None:
-    """A sheet is held as a full rectangle, so one far cell in a tiny file could take all memory."""
+    """In memory a sheet is a full rectangle, with a copy of each text, so a tiny file could take it all."""
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise zipfile.BadZipFile
         check_unpacked(sum(member.file_size for member in archive.infolist()))
+        ends, offset = [0], 0
+        uses: Counter[int] = Counter()
         for member in archive.infolist():
-            rows, columns, tail = 0, 0, b""
-            with archive.open(member) as file:
-                for block in iter(partial(file.read, MB // 8), b""):
-                    if found := _references(tail + block):
-                        letters, numbers = zip(*found, strict=True)
-                        rows = max(rows, *map(int, set(numbers)))
-                        columns = max(columns, *map(_column_number, set(letters)))
-                    if columns:
-                        check_size(rows, columns, whole=True)
-                    tail = block[-64:]
+            rows = columns = 0
+            for block in _blocks(archive, member):
+                ends += (offset + end.end() for end in _shared_ends(block))
+                offset += len(block) * ("sharedstrings" in member.filename.lower())
+                uses.update(map(int, _shared(block)))
+                if found := _places(block):
+                    letters, numbers = zip(*found, strict=True)
+                    rows = max(rows, *map(int, set(numbers)))
+                    columns = max(columns, *map(_column_number, set(letters)))
+                    check_size(rows, columns, whole=True)
+        check_unpacked(sum(uses[at] * (end - start) for at, (start, end) in enumerate(pairwise(ends))))
+
+
+def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    """XML in blocks that are cut before an end tag, so that no cell is split from its value."""
+    rest = b""
+    with archive.open(member) as file:
+        for block in iter(partial(file.read, MB // 8), b""):
+            before, cut, after = block.rpartition(b"</")
+            yield rest + before if cut else rest + after
+            rest = cut + after if cut else b""
+    yield rest
 
 
 def _column_number(letters: bytes) -> int:

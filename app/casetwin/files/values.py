@@ -36,7 +36,12 @@ def read_number(column: Column, value: object) -> float | None:
             f"{quoted(column.name)} must be a finite number within ±{limits.MAGNITUDE:g}, not NaN or "
             "infinity. Send null for a missing value."
         )
-    return float(value)
+    return None if column.marks and value in marked_numbers(column) else float(value)
+
+
+def marked_numbers(column: Column) -> list[float]:
+    """Numbers that stand for a missing value, such as -999."""
+    return [float(mark) for mark in column.marks if _is_number(mark)]
 
 
 def read_moment(column: Column, value: object) -> datetime | None:
@@ -54,7 +59,7 @@ def read_category(column: Column, value: object) -> str | None:
         if text is None or column.spelling == "text":
             return text
         value = typed(text)
-    if value is None:
+    if value is None or (column.marks and type(value) in (int, float) and value in marked_numbers(column)):
         return None
     if isinstance(value, float) and math.isfinite(value):
         return str(whole(value))
@@ -70,7 +75,7 @@ def read_cell(column: Column, value: object) -> Label | None:
         return whole(number) if number is not None and column.spelling == "integer" else number
     if column.type == "datetime":
         moment = read_moment(column, value)
-        return moment and write_date(moment)
+        return write_date(moment) if moment else None
     text = read_category(column, value)
     return None if text is None else spell(column, text)
 
