@@ -1,27 +1,15 @@
-"""The command line."""
+"""The command line. The client and the server are imported only by the command that needs them."""
 
-import typer
+from typer import Typer
 
-app = typer.Typer(no_args_is_help=True)
+from casetwin.cli import local
+from casetwin.cli.failures import Commands
 
-
-@app.command()
-def serve(host: str = "127.0.0.1", port: int = 8000, workers: int = 1, jobs: bool = True) -> None:
-    """Migrate the database, serve, and run jobs."""
-    from casetwin import processes
-
-    processes.prepare()
-    from casetwin import server
-
-    server.serve(host, port, workers=workers, jobs=jobs)
-
-
-@app.command()
-def worker() -> None:
-    """Run jobs apart from serving."""
-    from casetwin import processes
-
-    processes.prepare()
-    from casetwin.jobs.worker import work
-
-    work()
+app = Typer(
+    cls=Commands,
+    help="How far to trust each answer of a model, and the cases that say why.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+app.add_typer(local.app)

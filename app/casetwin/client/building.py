@@ -1,0 +1,75 @@
+"""From a table to a trained version in one go. What a failed attempt stored is taken back."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
+from itertools import chain, count
+from typing import TYPE_CHECKING, Any
+
+from casetwin.client.case_bases import listed
+from casetwin.client.errors import BadInput, CasetwinError, JobFailed, Refused
+from casetwin.client.jobs import Progress
+from casetwin.client.options import RegisterOptions
+from casetwin.client.results import Version
+from casetwin.client.values import Table
+
+if TYPE_CHECKING:
+    from casetwin.client.client import Client
+
+
+def build(
+    client: "Client",
+    name: str,
+    table: Table,
+    target: str,
+    upload: Any,
+    promote: bool | None,
+    progress: Progress | None,
+    options: Mapping[str, Any],
+) -> Version:
+    """`upload` is the black box's model or file, if it has one."""
+    if not isinstance(target, str):
+        raise BadInput("`target` is the name of a column. Put the true solutions in the table.")
+    existing = next((model for model in client.models.list() if model.name == name), None)
+    if existing and existing.live and promote is None:
+        raise BadInput(
+            f"The model {name} is live already. Choose another name, or say with `promote` whether the new "
+            "version takes over."
+        )
+    form: Any = {key: value for key, value in options.items() if key in RegisterOptions.__optional_keys__}
+    settings: Any = {key: value for key, value in options.items() if key not in form}
+    undo = ExitStack()
+    try:
+        if upload is not None:
+            file = client.black_boxes.upload(_free(name, client.black_boxes.list()), upload)
+            undo.callback(_quietly, client.black_boxes.delete, file.name)
+            settings["black_box"] = {**settings["black_box"], "kind": "uploaded", "file": file.name}
+            # The file settles what the service would otherwise guess.
+            form.setdefault("task", file.task)
+            if inputs := settings["black_box"].get("inputs") or file.inputs:
+                settings.setdefault("features", inputs)
+                form["keep"] = listed(form.get("keep")) + inputs
+        case_base = client.case_bases.register(_free(name, client.case_bases.list()), table, target, **form)
+        undo.callback(_quietly, client.case_bases.delete, case_base.name)
+        number = client.models.train(name, case_base.name, wait=False, **settings).version
+        undo.callback(_quietly, client.models.delete, name, number if existing else None)
+        version = client.models.wait(name, number, progress=progress)
+    except (BadInput, JobFailed, OSError, Refused) as error:
+        # After a lost connection or an outage the training may yet succeed, so it is left alone.
+        if getattr(error, "status", 0) < 500:
+            undo.close()
+        raise
+    if promote and not version.live:
+        client.models.promote(name, number)
+        return client.models.version(name, number)
+    return version
+
+
+def _free(name: str, things: Iterable[Any]) -> str:
+    taken = {thing.name for thing in things}
+    return next(free for free in chain([name], (f"{name}-{n}" for n in count(2))) if free not in taken)
+
+
+def _quietly(delete: Callable[..., None], *arguments: object) -> None:
+    """The first failure is the one to tell of."""
+    with suppress(CasetwinError):
+        delete(*arguments)
