@@ -79,6 +79,8 @@ def record_file(service: Service, key: Key, model: str, path: Path, form: Outcom
     )
     receipt = _record(service, key, live.model_id, given, form, lambda at: cells.place(at).capitalize())
     receipt.notes += [*cells.notes, *notation.notes.values()]
+    if column != (answers := cells.find("solution")) and answers:
+        receipt.notes.append(f"The outcomes were read from {quoted(column)}, and not from {quoted(answers)}.")
     if len(blank := solutions.is_null().arg_true()):
         receipt.notes.append(f"Left out for having no {quoted(column)}: {cells.places(blank)}.")
     return receipt

@@ -104,7 +104,8 @@ def _new_cases(
             cells = cells_of(row, schema, spec, own_answer=answered_by(spec, recipes[row.version_id]))
             cells[schema.target.name] = orjson.loads(row.truth)
             chance = chances.get(row.id, row.chance)
-            new.append(NewCase(cells, row.source, row.id, chance, row.certainty, orjson.loads(row.solution)))
+            answer = {"solution": orjson.loads(row.solution), "confidence": row.confidence}
+            new.append(NewCase(cells, row.source, row.id, chance, row.certainty, answer))
     return new
 
 
@@ -156,7 +157,7 @@ def _erase_orphans(service: Service, by: Key, base: CaseBase, revision: int) -> 
 
 
 def _train(db: Connection, service: Service, by: Key, name: str, case_base_id: int) -> Row[Any] | None:
-    """Order a version, unless the newest has every retained case. So a call that was cut off can be repeated."""
+    """Order a version, unless the newest has every retained case. This finishes a call that was cut off."""
     model = models.find(db, name, lock=True)
     parent = parent_of(db, model)
     if parent is None or parent.case_base_id != case_base_id:

@@ -40,7 +40,7 @@ def cells_of(prediction: Row[Any], schema: Schema, spec: BlackBoxSpec, *, own_an
             too_long = column.role == "id" and len(str(value)) > limits.NAME_CHARACTERS
             if value is not None and column.role not in ("target", "confidence") and not too_long:
                 cells[column.name] = value
-    # A case with no time of another type is taken to follow those before it, and one with no group is its own.
+    # Left missing, a numeric time counts as the latest, and a group as one of the case's own.
     if (time := schema.with_role("time")) and time.type == "datetime":
         cells.setdefault(time.name, datetime.fromtimestamp(prediction.created, UTC).isoformat())
     return cells
