@@ -1,6 +1,6 @@
 """Which cases can show an outside black box's errors, and how its labels meet theirs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
@@ -74,6 +74,14 @@ def extend_labels(
     if added:
         notes.append(f"The black box can answer {listed(added)}, which no case has as its label.")
     return labels + added
+
+
+def positions_among(labels: Sequence[Label], values: Iterable[Any]) -> list[int]:
+    """The places of values that `extend_labels` has seen."""
+    positions = [at for at in map(Labels(labels).position, values) if at is not None]
+    if len(set(positions)) < len(positions):
+        raise Invalid(f"Two of {listed(values)} spell the same label. Give each once.")
+    return positions
 
 
 def improper(probabilities: Array) -> Array:

@@ -18,6 +18,8 @@ class BlackBox:
     """Whether an answer waits on another process."""
     supplied = False
     """Whether each request brings its own answer."""
+    extra_bytes = 0
+    """About how much memory it takes beyond its stored size."""
 
     def answer(self, table: Table, given: Given) -> Answers:
         """`given` holds each row's request item. Only a supplied black box reads it."""

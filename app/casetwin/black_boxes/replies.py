@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from casetwin.black_boxes.evidence import extend_labels, improper
+from casetwin.black_boxes.evidence import extend_labels, improper, positions_among
 from casetwin.files import limits
 from casetwin.files.queries import Labels
 from casetwin.files.schema import Schema, listed
@@ -111,9 +111,9 @@ def settle(
         return Reader(solutions, None, False, [], [], 0), None
 
     answered = [] if solutions is None else outputs[solutions].tolist()
-    if scores is None and any(isinstance(value, float) and 0 < value < 1 for value in answered):
-        if declared and len(declared) == 2 and not own:
-            solutions, scores = None, solutions
+    fractions = any(isinstance(value, float) and 0 < value < 1 for value in answered)
+    if fractions and scores is None and not own and len(declared or ()) == 2:
+        solutions, scores = None, solutions
     classes = declared or own
     if classes is None:
         if solutions is None:
@@ -122,21 +122,25 @@ def settle(
             notes.append(
                 "The black box's probabilities are unused, since `labels` does not give their order."
             )
-        scores, classes = None, list(dict.fromkeys(value for value in answered if value is not None))
+        scores, classes = None, [*dict.fromkeys(value for value in answered if value is not None)]
     matrix = None if scores is None else _scores(outputs[scores])
     spellings = own or classes
     if declared and not own and _are_codes(answered, matrix):
         spellings = list(range(len(declared)))
-    if len(spellings) != len(classes):
-        raise Invalid(f"The black box has the classes {listed(spellings)}. Give one of `labels` for each.")
+    pairs = zip(spellings, classes, strict=False)
+    misplaced = any(isinstance(name, str) and name != label and name in classes for name, label in pairs)
+    if len(spellings) != len(classes) or misplaced:
+        raise Invalid(
+            f"The black box's classes are {listed(spellings)}. Give `labels` for each, in that order."
+        )
     has_probabilities = matrix is not None and not len(improper(matrix))
     if matrix is not None and not has_probabilities:
         notes.append("The black box's scores are not probabilities, so only its labels are used.")
     remedy = "Give `labels`: the cases' label for each of its classes, in its order."
     labels = extend_labels(schema, labels, classes, remedy, notes)
-    positions = [position or 0 for position in map(Labels(labels).position, classes)]
-    if declared and len(set(positions)) < len(positions):
-        raise Invalid("Two of `labels` spell the same label. Give each once.")
+    if not (declared or own):  # it may yet answer any label of the cases
+        spellings = classes = list(labels)
+    positions = positions_among(labels, classes)
     return Reader(solutions, scores, has_probabilities, spellings, positions, len(labels)), labels
 
 

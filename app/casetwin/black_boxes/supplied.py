@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from casetwin.black_boxes.evidence import extend_labels, improper, require_enough, unlearned
+from casetwin.black_boxes.evidence import extend_labels, improper, positions_among, require_enough, unlearned
 from casetwin.black_boxes.interface import BlackBox, Fitted, Given
 from casetwin.black_boxes.shapes import Supplied
 from casetwin.files import limits
@@ -60,7 +60,7 @@ def fit(spec: Supplied, loaded: "Loaded") -> Fitted:
         remedy = "Use the labels as the keys of `probability_columns`."
         labels = extend_labels(loaded.schema, labels, spec.probability_columns, remedy, notes)
         probabilities = np.zeros((len(rows), len(labels)))
-        probabilities[:, [*map(Labels(labels).position, spec.probability_columns)]] = answers[names]
+        probabilities[:, positions_among(labels, spec.probability_columns)] = answers[names]
         if len(bad := improper(probabilities)):
             raise Invalid(
                 f"In {len(bad):,} cases, the first being number {rows[bad[0]] + 1:,}, {listed(names)} are "

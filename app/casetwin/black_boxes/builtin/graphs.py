@@ -49,7 +49,7 @@ class Graph:
         )
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
         graph = helper.make_graph(self.nodes, "builtin", [rows], [answers], self.constants)
-        return helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
+        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
 
 
 def network(weights: list[Array], biases: list[Array], classify: bool) -> bytes:

@@ -8,10 +8,12 @@ from casetwin.black_boxes.interface import BlackBox
 from casetwin.black_boxes.replies import Outputs, Reader, tidy
 from casetwin.black_boxes.uploaded.child import Child
 from casetwin.files.schema import listed
+from casetwin.limits import MB
 from casetwin.problems import BlackBoxFailed, Invalid
 from casetwin_models.cases import Answers, State
 
 ANSWER_SECONDS = 30
+PROCESS_BYTES = {"onnx": 100 * MB, "skops": 200 * MB}
 
 
 class Held:
@@ -34,11 +36,12 @@ class Held:
 
 def agree(one: Answers, other: Answers, closeness: float) -> bool:
     """The same labels, and numbers within `closeness` of their own size or of the usual size."""
-    if (one.probabilities is None) != (other.probabilities is None):
-        return False
-    if one.probabilities is not None and other.probabilities is not None:
-        if abs(one.probabilities - other.probabilities).max() > 10 * closeness:
+    ours, theirs = one.probabilities, other.probabilities
+    if ours is None or theirs is None:
+        if ours is not theirs:
             return False
+    elif abs(ours - theirs).max() > 10 * closeness:
+        return False
     if one.solutions.dtype.kind != "f":
         return np.array_equal(one.solutions, other.solutions)
     return np.allclose(one.solutions, other.solutions, closeness, closeness * np.median(abs(one.solutions)))
@@ -61,7 +64,9 @@ def load(state: State) -> BlackBox:
         child.start()
     except Invalid as error:
         raise BlackBoxFailed(f"The uploaded black box no longer opens. {error}") from None
-    return AskedBlackBox(Held(child), state)
+    black_box = AskedBlackBox(Held(child), state)
+    black_box.extra_bytes = PROCESS_BYTES[state["format"]] + len(state["file"])
+    return black_box
 
 
 def _dtype(kind: str) -> type:

@@ -1,4 +1,4 @@
-"""A scikit-learn model from a skops file: asked, refitted or converted. Only the child process imports this."""
+"""A model from a skops file: asked, refitted or converted. Only the child process imports this."""
 
 from collections.abc import Iterator
 from contextlib import suppress
