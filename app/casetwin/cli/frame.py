@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Command: TypeAlias = Callable[..., None]
 
-CONNECTION = "Connection"
 AsJson: TypeAlias = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 Yes: TypeAlias = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
-Limit: TypeAlias = Annotated[int, Option(min=0, help="The most to list; 0 for all.")]
+NewLabel: TypeAlias = Annotated[bool, Option("--new-label", help="Take a label that the model lacks.")]
+Limit: TypeAlias = Annotated[int, Option(min=0, metavar="N", help="The most to list; 0 for all.")]
 ModelName: TypeAlias = Annotated[str, Argument(metavar="MODEL", help="The model's name.")]
 AnyModel: TypeAlias = Annotated[str | None, Argument(metavar="[MODEL]", help="All models when absent.")]
-AnyVersion: TypeAlias = Annotated[int | None, Option(min=1, help="The live one when absent.")]
+AnyVersion: TypeAlias = Annotated[int | None, Option(metavar="N", help="The live one when absent.")]
 
 
 def print_json(value: object) -> None:
@@ -53,13 +53,12 @@ def local_key(url: str) -> str:
 class Api:
     json: AsJson = False
     url: Annotated[
-        str, Option(envvar="CASETWIN_URL", help="The service's address.", rich_help_panel=CONNECTION)
+        str,
+        Option(envvar="CASETWIN_URL", metavar="ADDRESS", help="The service's address."),
     ] = "http://127.0.0.1:8000"
     key: Annotated[
         str | None,
-        Option(
-            envvar="CASETWIN_KEY", help="By default this machine's admin key.", rich_help_panel=CONNECTION
-        ),
+        Option(envvar="CASETWIN_KEY", metavar="SECRET", help="By default this machine's admin key."),
     ] = None
 
     @cached_property
@@ -98,7 +97,7 @@ def confirm(question: str, yes: bool) -> None:
     typer.confirm(screen.text(question).plain, abort=True, err=True)
 
 
-def command(app: Typer, name: str | None = None, panel: str | None = None) -> Callable[[Command], Command]:
+def command(app: Typer, name: str | None = None) -> Callable[[Command], Command]:
     """`app.command`, where a parameter that is a dataclass stands for an option for each of its fields."""
 
     def register(function: Command) -> Command:
@@ -122,7 +121,7 @@ def command(app: Typer, name: str | None = None, panel: str | None = None) -> Ca
         flat = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in own + shared]
         run.__signature__ = Signature(flat)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
-        app.command(name, rich_help_panel=panel)(run)
+        app.command(name)(run)
         return function
 
     return register

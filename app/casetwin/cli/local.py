@@ -11,7 +11,6 @@ from casetwin.cli.frame import AsJson, print_json
 from casetwin.problems import Misconfigured
 
 app = Typer()
-PANEL = "Run the service"
 
 Port: TypeAlias = Annotated[int, Option(min=1, max=65535, help="The port to listen on.")]
 
@@ -25,7 +24,7 @@ def require_free(host: str, port: int) -> None:
         raise Misconfigured(f"Cannot listen on {host}:{port}: {cause}. Choose another with --port.") from None
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def demo(
     port: Port = 8000,
     data_dir: Annotated[Path | None, Option(file_okay=False, help="A folder for the demo alone.")] = None,
@@ -37,7 +36,7 @@ def demo(
     run(port, data_dir)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def serve(
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     port: Port = 8000,
@@ -54,7 +53,7 @@ def serve(
     server.serve(host, port, workers=workers, jobs=jobs)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def worker() -> None:
     """Run jobs apart from serving."""
     from casetwin import processes
@@ -65,7 +64,7 @@ def worker() -> None:
     work()
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def backup(file: Annotated[Path, Argument(dir_okay=False)], json: AsJson = False) -> None:
     """Copy the whole database into one file. The service may be running."""
     from casetwin import processes
@@ -76,7 +75,7 @@ def backup(file: Annotated[Path, Argument(dir_okay=False)], json: AsJson = False
     _tell(backup.backup(settings, file), f"to {file}", "Backed up", json)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def restore(file: Annotated[Path, Argument(exists=True, dir_okay=False)], json: AsJson = False) -> None:
     """Fill an empty database, SQLite or Postgres, from a backup."""
     from casetwin import processes

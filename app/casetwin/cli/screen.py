@@ -41,6 +41,11 @@ def spelt(value: object) -> str:
     return str(value)
 
 
+def exact(value: object) -> str:
+    """A value of the user's own, which is not rounded."""
+    return repr(value).removesuffix(".0") if isinstance(value, float) else spelt(value)
+
+
 def _nested(value: object) -> str:
     return f"({spelt(value)})" if isinstance(value, Mapping | list) else spelt(value)
 
@@ -93,10 +98,10 @@ def facts(pairs: Mapping[str, object]) -> None:
 
 
 def table(headers: Sequence[object], rows: Iterable[Sequence[object]], empty: str | None = None) -> None:
-    """A column called `id` is never broken, so that it can be copied."""
+    """An id is never broken, so that it can be copied."""
     made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for header in headers:
-        made.add_column(text(header), overflow="fold", no_wrap=header == "id")
+        made.add_column(text(header), overflow="fold", no_wrap=header in ("id", "prediction id"))
     for row in rows:
         made.add_row(*map(text, row))
     if made.row_count:
