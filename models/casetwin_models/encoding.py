@@ -9,7 +9,7 @@ import numpy as np
 
 from casetwin_models.cases import Cases
 from casetwin_models.compiled import Stored, kernel
-from casetwin_models.ranges import Doubt, keeps_growing, usual_range
+from casetwin_models.ranges import Doubt, keeps_growing, novelty, usual_range
 from casetwin_models.table import Array, Table
 from casetwin_models.validation import sample
 
@@ -59,8 +59,11 @@ class Encoder(Stored):
         ]
 
     @classmethod
-    def fit(cls, cases: Cases) -> "Encoder":
-        """An encoder with every axis that varies, all of the same weight."""
+    def fit(cls, cases: Cases, units: Array | None = None) -> "Encoder":
+        """An encoder with every axis that varies, all of the same weight.
+
+        units : (cases,) what is held out together; by default each case alone.
+        """
         table = cases.table
         numbers = [at for at, feature in enumerate(table.features) if feature.type != "category"]
         categories = [at for at, feature in enumerate(table.features) if feature.type == "category"]
@@ -75,8 +78,7 @@ class Encoder(Stored):
         for values in table.categories.T:
             counts = Counter(values.tolist()).most_common()
             block, width = _vectors(len(counts))
-            # Good and Turing: the share of values seen once is the chance that the next one is new.
-            open_ended = sum(count == 1 for _, count in counts) > 0.01 * len(values)
+            open_ended = novelty(values, units) > 0.01
             vocabulary.append([value for value, _ in counts])
             layouts.append((sum(map(len, vectors)), width, open_ended))
             vectors.append(block)

@@ -23,14 +23,15 @@ class Metric(NamedTuple):
     similarity: Similarity
 
 
-def learn_metric(cases: Cases, given: dict[str, float]) -> Metric:
+def learn_metric(cases: Cases, given: dict[str, float], units: Array | None = None) -> Metric:
     """Weigh axes by a forest's importances, then refine them by a Gaussian process's likelihood.
 
     Learned weights average 1, and a weight that the user has `given` replaces one on that scale.
+    `units` are those of the validation.
     """
     names = [feature.name for feature in cases.table.features]
-    encoder = Encoder.fit(cases)
-    some = cases.take(sample(np.arange(len(cases)), 6_000))
+    encoder = Encoder.fit(cases, units)
+    some = cases.take(sample(np.arange(len(cases)), 4_000))
     points = encoder.encode(some.table).points
     variances = points.var(axis=0, dtype=float)
     fixed = np.array([given.get(names[owner], np.nan) for owner in encoder.owners])
@@ -68,7 +69,7 @@ def learn_metric(cases: Cases, given: dict[str, float]) -> Metric:
 
 def _relevance(points: Array, cases: Cases) -> Array:
     forest = ExtraTreesRegressor if cases.labels is None else ExtraTreesClassifier
-    model = forest(24, min_samples_leaf=5, max_features=min(0.5, 100 / points.shape[1]), random_state=0)
+    model = forest(16, min_samples_leaf=5, max_features=min(0.5, 100 / points.shape[1]), random_state=0)
     solutions = cases.solutions
     if cases.labels is None:
         solutions = (solutions - solutions.mean()) / (solutions.std() or 1.0)

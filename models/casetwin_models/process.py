@@ -73,9 +73,7 @@ class Targets(Stored):
         if self.n_labels is not None:
             plain = solutions[:, None] == np.arange(int(self.n_labels == 2), self.n_labels)
         else:
-            plain = (
-                solutions if self.origin is None else np.log(np.maximum(solutions - self.origin, 1e-300))
-            )[:, None]
+            plain = (solutions if self.origin is None else np.log(solutions - self.origin))[:, None]
         return np.asarray((plain - self.mean) / self.deviation)
 
     def back(self, outputs: Array) -> Array:
@@ -136,14 +134,17 @@ class Process(Stored):
 
     def opinions(self, queries: Queries) -> Array:
         """(rows, outputs) as `Targets.back`."""
-        outputs = self.similarity.weigh(queries.points, self.blocks, self.says)
-        if queries.rows is not None and queries.validation is not None:
-            for fold, says in self._by_fold.items():
-                rows = queries.validation.folds[queries.rows] == fold
-                outputs[rows] = self.similarity.weigh(queries.points[rows], self.blocks, says)
-            if not self._by_fold:
-                rows = np.isin(queries.rows, self.anchors)
-                outputs[rows] = self._left_out[np.searchsorted(self.anchors, queries.rows[rows])]
+        points, rows, validation = queries.points, queries.rows, queries.validation
+        if rows is None or validation is None:
+            return self.targets.back(self.similarity.weigh(points, self.blocks, self.says))
+        outputs = np.empty((len(rows), len(self.says)))
+        for fold, says in self._by_fold.items():
+            own = validation.folds[rows] == fold
+            outputs[own] = self.similarity.weigh(points[own], self.blocks, says)
+        if not self._by_fold:
+            own = np.isin(rows, self.anchors)
+            outputs[own] = self._left_out[np.searchsorted(self.anchors, rows[own])]
+            outputs[~own] = self.similarity.weigh(points[~own], self.blocks, self.says)
         return self.targets.back(outputs)
 
 

@@ -38,3 +38,13 @@ def keeps_growing(values: Array, cases: Cases) -> bool:
     if whole and np.ptp(values) < 1.2 * len(values) and len(np.unique(values)) == len(values):
         return True
     return (whole or cases.times is not None) and bool(np.corrcoef(values, order)[0, 1] > 0.98)
+
+
+def novelty(values: Array, units: Array | None) -> float:
+    """The chance that a category's next value is new: the share of cases whose value no other unit has."""
+    homes: dict[str | None, int] = {}
+    listed = values.tolist()
+    for value, unit in zip(listed, range(len(values)) if units is None else units.tolist(), strict=True):
+        if homes.setdefault(value, unit) != unit:
+            homes[value] = -1
+    return sum(homes[value] >= 0 for value in listed) / len(listed)

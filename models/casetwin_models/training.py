@@ -1,6 +1,7 @@
 """Fitting a twin: remember the cases, rehearse on held-out ones, and learn from the rehearsal."""
 
 from collections.abc import Callable
+from dataclasses import fields
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from casetwin_models.witnesses import Hearing, Witnesses
 
 MIN_EVIDENCE = 10
 _MOST_HELD_OUT = 30_000
-_FEW_CASES = 500
+_FEW_CASES = 750
 
 
 def train(
@@ -38,49 +39,41 @@ def train(
     random = np.ones(len(rows), bool) if cases.chance is None else np.isnan(cases.chance[rows])
     # Cases from review are the doubtful ones. They teach the judge, but would skew rates and quantiles.
     fair = random if random.sum() >= MIN_EVIDENCE else np.ones(len(rows), bool)
+    given, tolerance = answers.solutions.astype(float), twin.tolerance
+    error = abs(given - truths) if cases.labels is None else (given != truths).astype(float)
     twin.features, twin.labels = cases.table.features, cases.labels
-    tolerance = twin.tolerance
     if twin.tolerance_is_default_:
-        tolerance = twin.inherited_tolerance or default_tolerance(
-            abs(truths - answers.solutions)[fair], truths
-        )
-    twin.tolerance_ = tolerance
+        tolerance = twin.inherited_tolerance or default_tolerance(error[fair], truths)
+    twin.tolerance_, right = tolerance, tolerance.holds(given, truths) if tolerance else error == 0
+    useless = twin.tolerance_is_default_ and _no_better_than_median(error[fair], truths[fair])
 
-    twin.encoder_, twin.feature_weights_, memory, twin.witnesses_ = _study(
+    encoder, twin.feature_weights_, memory, twin.witnesses_ = _study(
         twin, cases, evidence, validation, progress
     )
-    twin.memory_, queries, given = memory, memory.held_out(rows), answers.solutions.astype(float)
+    twin.encoder_, twin.memory_, queries = encoder, memory, memory.held_out(rows)
     if len(cases) <= _FEW_CASES:
         hearing = _rehearse_afresh(twin, cases, evidence, held, validation)
     else:
         hearing = twin.witnesses_.hear(queries, given)
     progress(0.75)
-
-    kind = NumberJudge if cases.labels is None else LabelJudge
-    folds, verdicts = _judging_folds(validation, rows), []
-    for fold in np.unique(folds):
-        others, own = folds != fold, folds == fold
-        judge = kind.fit(hearing.take(others), answers.take(others), truths[others], twin.level)
-        verdicts.append(judge.judge(hearing.take(own), answers.take(own), tolerance))
-    order = np.argsort(np.argsort(folds, kind="stable"))
-    verdict = Verdict(*(np.concatenate(parts)[order] for parts in zip(*verdicts, strict=True)))
-    twin.judge_ = kind.fit(hearing, answers, truths, twin.level)
+    verdict = _fit_judge(twin, hearing, answers, truths, _judging_folds(validation, rows))
     progress(0.85)
     lesson = Lesson(memory, held, twin.tolerance, twin.options or {})
     twin.named_ = NamedParts.fit((twin.reasoner, twin.method), lesson, queries, verdict.opinion)
     found = twin.named_.consult(queries, answers, verdict, explain=False)
     twin.familiarity_ = Familiarity.fit(hearing, memory, given)
-    twin.promises_ = Promises.fit(verdict, found, answers.solutions, truths, fair, tolerance, twin.level)
+    doubts, _, discount = twin.familiarity_.doubt(encoder.encode(cases.table.take(rows)), hearing, given)
 
-    doubts, _, discount = twin.familiarity_.doubt(
-        twin.encoder_.encode(cases.table.take(rows)), hearing, given
-    )
-    confidence = twin.promises_.keep(verdict, found, answers.solutions, discount, tolerance)[0]
-    right = tolerance.holds(given, truths) if tolerance else answers.solutions == truths
-    error = abs(given - truths) if tolerance else 1.0 - right
-    useless = twin.tolerance_is_default_ and _no_better_than_median(error[fair], truths[fair])
+    def promise(on: Array) -> Array:
+        twin.promises_ = Promises.fit(verdict, found, answers.solutions, truths, on, tolerance, twin.level)
+        return twin.promises_.keep(verdict, found, answers.solutions, discount, tolerance)[0]
+
+    current, notes = np.ones(len(rows), bool), []
+    if validation.kind == "time":
+        current, notes = _check_latest(validation.folds[rows], fair, right, promise)
+    confidence = promise(fair & current)
     score = confidence if found.score is None else found.score
-    twin.held_out_ = HeldOut(
+    columns = (
         rows,
         confidence,
         score,
@@ -91,10 +84,45 @@ def train(
         found.opinion,
         doubts > 0,
         random,
-        useless,
     )
-    twin.notes_ = _notes(twin, validation, int(fair.sum())) + twin.named_.notes
+    names = (field.name for field in fields(HeldOut))
+    twin.held_out_ = HeldOut.from_state(
+        dict(zip(names, [*(part[current] for part in columns), useless], strict=True))
+    )
+    twin.notes_ = _notes(twin, int((fair & current).sum())) + notes + twin.named_.notes
     progress(1.0)
+
+
+def _fit_judge(twin: Twin, hearing: Hearing, answers: Answers, truths: Array, folds: Array) -> Verdict:
+    """Fit the twin's judge, and return each fold's verdict from a judge that learned from the others."""
+    kind, verdicts = NumberJudge if twin.labels is None else LabelJudge, []
+    twin.judge_ = kind.fit(hearing, answers, truths, twin.level)
+    for fold in np.unique(folds):
+        others, own = folds != fold, folds == fold
+        judge = kind.fit(hearing.take(others), answers.take(others), truths[others], twin.level)
+        verdicts.append(judge.judge(hearing.take(own), answers.take(own), twin.tolerance_))
+    order = np.argsort(np.argsort(folds, kind="stable"))
+    return Verdict(*(np.concatenate(parts)[order] for parts in zip(*verdicts, strict=True)))
+
+
+def _check_latest(
+    periods: Array, fair: Array, right: Array, promise: Callable[[Array], Array]
+) -> tuple[Array, list[str]]:
+    """The held-out cases that still speak for the future: all, unless the latest period broke their promise."""
+    latest, everything = periods == periods[fair].max(), np.ones(len(periods), bool)
+    tested = fair & latest
+    if min(tested.sum(), (fair & ~latest).sum()) < MIN_EVIDENCE:
+        return everything, []
+    promised, delivered = promise(fair & ~latest)[tested], right[tested]
+    note = (
+        f"Judged from earlier cases, the latest period was promised {promised.mean():.0%} right answers "
+        f"and got {delivered.mean():.0%}."
+    )
+    if promised.sum() - delivered.sum() <= 2 * np.sqrt(promised @ (1 - promised)):
+        return everything, [note]
+    return periods >= periods[fair].max(), [
+        f"{note} Confidence and all figures therefore rest on that period alone."
+    ]
 
 
 def _check(twin: Twin, cases: Cases, evidence: Evidence) -> None:
@@ -129,7 +157,7 @@ def _study(
     twin: Twin, cases: Cases, evidence: Evidence, validation: Validation, progress: Callable[[float], None]
 ) -> tuple[Encoder, dict[str, float], Memory, Witnesses]:
     """Everything that is learned from the cases' solutions."""
-    encoder, weights, similarity = learn_metric(cases, twin.weights or {})
+    encoder, weights, similarity = learn_metric(cases, twin.weights or {}, validation.units)
     progress(0.15)
     n_labels = None if cases.labels is None else len(cases.labels)
     memory = Memory.of(encoder.encode(cases.table).points, cases.solutions, n_labels, validation)
@@ -179,7 +207,7 @@ def _no_better_than_median(errors: Array, truths: Array) -> bool:
     return bool(errors.mean() >= 0.98 * plain.mean() and (errors**2).mean() >= 0.96 * truths.var())
 
 
-def _notes(twin: Twin, validation: Validation, fair: int) -> list[str]:
+def _notes(twin: Twin, fair: int) -> list[str]:
     held, notes = twin.held_out_, []
     if twin.tolerance_is_default_ and twin.tolerance_:
         notes.append(
@@ -203,10 +231,4 @@ def _notes(twin: Twin, validation: Validation, fair: int) -> list[str]:
         )
     elif len(held) < 100:
         notes.append(f"Confidence rests on only {len(held)} held-out cases, so it is rough.")
-    if validation.kind == "time":
-        latest = validation.folds[held.rows] == validation.folds[held.rows].max()
-        notes.append(
-            f"In the latest period, judged from earlier cases, confidence averaged "
-            f"{held.confidence[latest].mean():.0%} and {held.right[latest].mean():.0%} of answers were right."
-        )
     return notes

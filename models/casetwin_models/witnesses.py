@@ -67,8 +67,8 @@ class Witnesses(Stored):
         tested = search.arrange(memory.points, evidence.rows) if 0 < len(truths) < 0.5 * count else None
 
         # Anchors cost time with every query, and matter less as the nearest cases grow nearer.
-        anchors = sample(everyone, 3_072 if count <= 10_000 else 1_536)
-        targets = Targets.fit(solutions[sample(everyone, 50_000)], memory.n_labels)
+        anchors = sample(everyone, 4_000 if count <= 4_000 else 2_560 if count <= 10_000 else 1_536)
+        targets = Targets.fit(solutions[anchors], memory.n_labels)
         process = Process.fit(similarity, targets, anchors, memory.points, solutions, trust, validation)
         if memory.n_labels is None:
             surprises = abs(solutions - process.opinions(memory.held_out(everyone))[:, 0])
