@@ -120,6 +120,13 @@ def upgrade() -> None:
     )
     op.create_table("pulse", sa.Column("filler", sa.LargeBinary(), nullable=False))
     op.create_table(
+        "sessions",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("key_digest", sa.Text(), nullable=False),
+        sa.Column("expires", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_sessions")),
+    )
+    op.create_table(
         "chunks",
         sa.Column("blob_id", sa.Text(), nullable=False),
         sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
@@ -155,6 +162,17 @@ def upgrade() -> None:
             ["subject_id"], ["case_bases.id"], name=op.f("fk_health_reports_subject_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("subject_id", name=op.f("pk_health_reports")),
+    )
+    op.create_table(
+        "pending_files",
+        sa.Column("blob_id", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("filename", sa.Text(), nullable=False),
+        sa.Column("expires", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["blob_id"], ["blobs.id"], name=op.f("fk_pending_files_blob_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("blob_id", name=op.f("pk_pending_files")),
     )
     op.create_table(
         "tallied",
