@@ -49,14 +49,14 @@ def register(api, name, rows, **form):
     return ok(api.post("/v1/case-bases", data=form, files={"file": ("cases.csv", as_csv(rows))}), 201)
 
 
-def ended(api, name, version):
+def ended(api, name, version, seconds=300):
     """The version, once it is ready or has failed."""
 
     def check():
         state = ok(api.get(f"/v1/models/{name}/versions/{version}"))
         return state["status"] in ("ready", "failed") and state
 
-    return until(check, 300)
+    return until(check, seconds)
 
 
 def train(api, name, **settings):

@@ -53,7 +53,7 @@ def cluster(tmp_path):
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     commands = [
         ["scheduler", "--port", str(port)],
-        *[["worker", address, "--no-nanny", "--nthreads", "1"]] * 2,
+        *[["worker", address, "--no-nanny", "--nthreads", "2"]] * 2,
     ]
     threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     processes = [
@@ -84,7 +84,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(api, start, 
             "/v1/models", json={"name": name, "case_base": name, "black_box": {"algorithm": "random_forest"}}
         )
     )
-    until(lambda: all(client.processing().values()))
+    until(lambda: all(client.processing().values()), 300)
     workers[0].kill()
     assert making.ended(remote, name, 1)["status"] == "ready"
     assert predict(remote, name, HOUSE) | {"id": None} == predict(api, name, HOUSE) | {"id": None}

@@ -58,3 +58,11 @@ def test_a_version_that_cannot_be_rebuilt_is_withdrawn(api, name):
     assert "withdrawn" in ended(api, job)["error"]
     until(lambda: api.post(f"/v1/models/{name}/predict", json={"features": rows[0]}).status_code == 409)
     assert ok(api.get(f"/v1/predictions/{answer['id']}"))["solution"] == answer["solution"]
+
+
+def test_erasure_takes_a_value_out_of_the_notes_on_its_file(api, name):
+    rows = making.loans(60)
+    rows[0]["repaid"] = "sued in 2026"
+    assert "sued in 2026" in str(making.register(api, name, rows)["notes"])
+    ok(api.post("/v1/erasures", json={"case_base": name, "case": "1"}), 202)
+    assert "sued in 2026" not in api.get(f"/v1/case-bases/{name}").text

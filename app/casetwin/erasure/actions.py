@@ -2,15 +2,18 @@
 
 from typing import Any, Self
 
+import orjson
 from pydantic import ConfigDict, model_validator
 from sqlalchemy import Connection, Row, select
 
 from casetwin.case_bases import actions as case_bases
 from casetwin.case_bases import revisions
+from casetwin.case_bases.tables import case_bases as bases
 from casetwin.case_bases.tables import cases
 from casetwin.erasure.rebuilding import hold, order_rebuild
 from casetwin.erasure.tables import erased
 from casetwin.events.actions import record
+from casetwin.files.schema import quoted
 from casetwin.keys.key import Key
 from casetwin.models import actions as models
 from casetwin.models.shapes import Spelt
@@ -93,6 +96,7 @@ def _find(db: Connection, subject: Subject) -> tuple[list[Row[Any]], set[str]]:
 def _blank(db: Connection, row: Row[Any]) -> list[int]:
     """Blank a case row, and give the jobs that rebuild the versions that hold it."""
     hold(db, row.case_base_id)
+    _unquote(db, row)
     db.execute(cases.update().where(cases.c.row == row.row).values(cells=None, answer=None, case_id=""))
     db.execute(erased.insert().values(case_base_id=row.case_base_id, row=row.row))
     holding = select(versions.c.model_id, versions.c.number).where(
@@ -101,3 +105,11 @@ def _blank(db: Connection, row: Row[Any]) -> list[int]:
         versions.c.state_id.is_not(None),
     )
     return [order_rebuild(db, version) for version in db.execute(holding).all()]
+
+
+def _unquote(db: Connection, row: Row[Any]) -> None:
+    """A note on how the file was read can quote a cell, such as a label that only one case has."""
+    quotes = [quoted(value) for value in orjson.loads(row.cells).values() if value is not None]
+    own = bases.c.id == row.case_base_id
+    notes = db.execute(select(bases.c.notes).where(own)).scalar_one()
+    db.execute(bases.update().where(own).values(notes=[n for n in notes if not any(q in n for q in quotes)]))

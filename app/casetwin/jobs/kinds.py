@@ -19,5 +19,6 @@ CHORES: dict[str, float] = {
     "casetwin.monitoring.chores:watch": 5,
     "casetwin.predictions.chores:prune": 600,
     "casetwin.scoring.chores:expire": 600,
+    "casetwin.console.chores:sweep": 600,
 }
 """Each takes the `Service`, runs this many seconds apart, and is safe in many workers at once."""

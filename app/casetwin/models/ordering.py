@@ -12,7 +12,7 @@ from casetwin.files.schema import Schema
 from casetwin.jobs.actions import enqueue
 from casetwin.keys.key import Key
 from casetwin.models import actions
-from casetwin.models.recipes import features_of
+from casetwin.models.recipes import features_of, make_twin
 from casetwin.models.shapes import Loop, NewVersion, Policy, Recipe, Version
 from casetwin.models.tables import models, versions
 from casetwin.problems import Conflict, Invalid
@@ -72,4 +72,4 @@ def _check(recipe: Recipe, policy: dict[str, Any] | None, schema: Schema) -> Non
         raise Invalid("`tolerance` applies to regression, and this case base has classes. Remove it.")
     if policy and policy.get("by_label") and regression:
         raise Invalid("`policy.by_label` applies to classes, and this case base has numbers. Remove it.")
-    features_of(recipe, schema)
+    make_twin(recipe).check(None if regression else (), features_of(recipe, schema))

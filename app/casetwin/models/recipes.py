@@ -22,9 +22,10 @@ def features_of(recipe: shapes.Recipe, schema: Schema) -> list[str]:
 def make_twin(recipe: shapes.Recipe, inherited: shapes.Tolerance | None = None) -> Twin:
     return Twin(
         method=recipe.method,
-        tolerance=tolerance_of(recipe.tolerance or inherited),
+        tolerance=tolerance_of(recipe.tolerance),
+        inherited_tolerance=tolerance_of(inherited),
         level=recipe.level,
-        **recipe.twin.model_dump(exclude_none=True),
+        **recipe.twin.model_dump(),
     )
 
 

@@ -77,7 +77,7 @@ class Explanation(Document):
     """The most similar case that is `supporting` and `opposing`; for regression also `below` and `above`."""
     indicators: dict[str, float | None]
     term: str | None = None
-    """Under a paper's method: good, questionable or poor."""
+    """Under a paper's method, how the second opinion is rated: good, questionable or poor."""
     adaptation: Any = None
     """Under `ear` and `confcbr`: each base case, the rules applied and the adapted value."""
 
