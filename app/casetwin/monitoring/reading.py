@@ -32,7 +32,7 @@ from casetwin.problems import Invalid
 from casetwin.reviews.tables import reviews
 from casetwin_models.table import Array
 
-TRUTHS, WAITING = 4000, 1000
+TRUTHS, WAITING = 3000, 500
 """The most that are read. Beyond that, they are sampled."""
 MOST_LABELS = 50
 

@@ -34,9 +34,6 @@ class Tally(NamedTuple):
     confidence: float
 
 
-KEYS = Tally._fields[:-2]
-
-
 def moment_of(prediction_id: str) -> float:
     return int(prediction_id[:8] + prediction_id[9:13], 16) / 1000
 
@@ -96,17 +93,19 @@ def next_span(db: Connection, model_id: int, low: str, high: str = "g") -> tuple
 
 
 def _count(db: Connection, model_id: int, low: str, high: str) -> list[Tally]:
-    task = versions.c.facts["task"].as_string()
-    classifiers = select(versions.c.id).where(versions.c.model_id == model_id, task == "classification")
-    c = predictions.c
-    label = case((c.version_id.in_(classifiers), c.solution), else_="").label("label")
-    band = sql.floor(db, c.confidence * literal_column(str(BANDS))).label("band")
-    query = select(
-        c.version_id, c.shadow, label, c.reasons, c.chance, band, func.count(), func.sum(c.confidence)
+    """This pass is what monitoring costs for each prediction, so its keys are kept plain."""
+    task, c = versions.c.facts["task"].as_string(), predictions.c
+    numeric = db.scalars(
+        select(versions.c.id).where(versions.c.model_id == model_id, task == "regression")
+    ).all()
+    label = (case((c.version_id.in_(numeric), ""), else_=c.solution) if numeric else c.solution).label(
+        "label"
     )
-    query = query.where(_between(model_id, low, high))
-    rows = db.execute(query.group_by(band, c.reasons, label, c.version_id, c.shadow, c.chance))
-    return [Tally(*row) for row in rows]
+    band = sql.floor(db, c.confidence * literal_column(str(BANDS))).label("band")
+    keys = c.version_id, c.shadow, label, c.reasons, c.chance, band
+    query = select(*keys, func.count(), func.sum(c.confidence)).where(_between(model_id, low, high))
+    # A sort ends soonest on the key that differs most.
+    return [Tally(*row) for row in db.execute(query.group_by(*reversed(keys)))]
 
 
 def _count_step(database: Database, model_id: int, until: str) -> bool:
