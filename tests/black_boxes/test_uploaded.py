@@ -62,7 +62,8 @@ COUNTING = graph("""
 def test_onnx_takes_named_columns_and_gives_either_form_of_probabilities(fit, upload, zipmap):
     frame = LOANS[["job", "debt", "income"]].rename(columns={"debt": "debt (k)"})
     model = over_columns(LogisticRegression(), ["job"], ["debt (k)", "income"]).fit(frame, LOANS["repaid"])
-    file = to_onnx(model, frame[:1], options={"zipmap": zipmap}).SerializeToString()
+    sample = frame[:1].astype({"debt (k)": np.float32, "income": np.float32})
+    file = to_onnx(model, sample, options={"zipmap": zipmap}).SerializeToString()
     new = pd.DataFrame(loans(60)).rename(columns={"debt": "debt (k)"})
     trained = fit(rows := new.to_dict("records"), upload(file))
     assert trained.solutions(rows) == model.predict(new).tolist()

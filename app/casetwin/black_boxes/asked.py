@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Protocol
 
 from casetwin.black_boxes import replies
-from casetwin.black_boxes.columns import Input, select
+from casetwin.black_boxes.columns import Input, Outputs, select
 from casetwin.black_boxes.interface import BlackBox, Fitted, Given, Progress
-from casetwin.black_boxes.replies import Outputs, Reader
+from casetwin.black_boxes.replies import Reader
 from casetwin.black_boxes.shapes import Asked
 from casetwin.files.schema import listed, quoted, suggest
 from casetwin.problems import Invalid

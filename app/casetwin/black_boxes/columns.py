@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from casetwin.files.schema import quoted
 from casetwin.files.values import typed, whole
 from casetwin.problems import BlackBoxFailed
 from casetwin_models.table import Array, FeatureType, Table
+
+Outputs: TypeAlias = dict[str, Array]
+"""What such a model gives back. Each is (rows,) solutions, or (rows, classes) scores."""
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

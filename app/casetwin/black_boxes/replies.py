@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
+from casetwin.black_boxes.columns import Outputs
 from casetwin.black_boxes.evidence import extend_labels, improper, positions_among
 from casetwin.files import limits
 from casetwin.files.queries import Labels
@@ -14,9 +14,6 @@ from casetwin.files.schema import Schema, listed
 from casetwin.problems import BlackBoxFailed, Invalid
 from casetwin_models.cases import Answers, Label
 from casetwin_models.table import Array
-
-Outputs: TypeAlias = dict[str, Array]
-"""Each is (rows,) solutions, or (rows, classes) scores."""
 
 
 @dataclass

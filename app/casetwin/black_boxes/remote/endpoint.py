@@ -7,11 +7,10 @@ import orjson
 
 from casetwin import outbound
 from casetwin.black_boxes import asked
-from casetwin.black_boxes.columns import Input
+from casetwin.black_boxes.columns import Input, Outputs
 from casetwin.black_boxes.evidence import unlearned
 from casetwin.black_boxes.interface import BlackBox, Fitted, Progress
 from casetwin.black_boxes.remote import protocols
-from casetwin.black_boxes.replies import Outputs
 from casetwin.black_boxes.shapes import Remote
 from casetwin.files.schema import Schema, listed
 from casetwin.limits import MB

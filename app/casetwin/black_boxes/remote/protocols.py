@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from casetwin.black_boxes.columns import Input
-from casetwin.black_boxes.replies import Outputs
+from casetwin.black_boxes.columns import Input, Outputs
 from casetwin.black_boxes.shapes import Remote
 from casetwin.files.queries import Labels
 from casetwin.files.values import whole

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from casetwin.black_boxes.columns import Input
-from casetwin.black_boxes.replies import Outputs
+from casetwin.black_boxes.columns import Input, Outputs
 from casetwin.black_boxes.runtime import open_session
 from casetwin.black_boxes.uploaded.files import NOT_A_MODEL
 from casetwin.files.schema import quoted

@@ -3,9 +3,9 @@
 import numpy as np
 
 from casetwin.black_boxes.asked import AskedBlackBox
-from casetwin.black_boxes.columns import Input
+from casetwin.black_boxes.columns import Input, Outputs
 from casetwin.black_boxes.interface import BlackBox
-from casetwin.black_boxes.replies import Outputs, Reader, tidy
+from casetwin.black_boxes.replies import Reader, tidy
 from casetwin.black_boxes.uploaded.child import Child
 from casetwin.files.schema import listed
 from casetwin.limits import MB

@@ -12,8 +12,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from casetwin.black_boxes.columns import Input
-from casetwin.black_boxes.replies import Outputs
+from casetwin.black_boxes.columns import Input, Outputs
+from casetwin.black_boxes.runtime import open_session
 from casetwin.black_boxes.uploaded import frames
 from casetwin.black_boxes.uploaded.skops_checks import open_estimator, parts
 from casetwin.problems import Invalid
@@ -88,7 +88,9 @@ class SkopsModel:
                     if at not in self.dropped
                 ]
             with suppress(Exception):  # many estimators have no converter, and each fails in its own way
-                yield convert_sklearn(self.estimator, "uploaded", declared).SerializeToString()
+                file = convert_sklearn(self.estimator, "uploaded", declared).SerializeToString()
+                open_session(file)
+                yield file
 
     def _frame(self, inputs: list[Input]) -> Any:
         given, rows = iter(inputs), len(inputs[0].values)
