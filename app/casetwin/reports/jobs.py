@@ -21,7 +21,7 @@ from casetwin_models.health.examination import examine
 
 def compare(attempt: Attempt) -> None:
     with attempt.service.db.read() as db:
-        version = db.execute(VERSIONS.where(versions.c.id == attempt.payload["subject_id"])).first()
+        version: Any = db.execute(VERSIONS.where(versions.c.id == attempt.payload["subject_id"])).first()
     if version is None:
         raise NotFound("The version was deleted.")
     recipe, _, validation, fitted = prepare(

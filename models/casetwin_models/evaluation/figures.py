@@ -86,4 +86,5 @@ def quality(method: str, scores: Array, probabilities: Array | None, errors: Arr
         (gap, ["calibration_error", "calibration_noise"], "This score is not a probability."),
     ]
     undefined = {name: cause for figure, names, cause in causes if figure is None for name in names}
-    return Quality(method, *(rho or (None, None)), rejection, *(auroc or (None, None)), gap, noise, undefined)
+    (mean, mean_range), (area, area_range) = rho or (None, None), auroc or (None, None)
+    return Quality(method, mean, mean_range, rejection, area, area_range, gap, noise, undefined)

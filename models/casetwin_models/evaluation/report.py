@@ -112,7 +112,9 @@ def _classes(
             undefined |= dict.fromkeys(
                 ["precision", "mean_confidence"], "The black box never gave this label."
             )
-        recalls = (hits / cases, twin_hits / cases) if cases else (None, None)
-        promise = (hits / given, promised / given) if given else (None, None)
-        classes.append(ClassFigures(label, int(cases), int(given), *recalls, *promise, undefined))
+        recall, twin_recall = (hits / cases, twin_hits / cases) if cases else (None, None)
+        precision, mean = (hits / given, promised / given) if given else (None, None)
+        classes.append(
+            ClassFigures(label, int(cases), int(given), recall, twin_recall, precision, mean, undefined)
+        )
     return classes

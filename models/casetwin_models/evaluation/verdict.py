@@ -44,9 +44,11 @@ def reach_verdict(
     informative, finding = _informative(ranking, int(right.sum()), int((~right).sum()))
     gap, noise = ranking.calibration_error or 0.0, ranking.calibration_noise or 0.0
     calibrated = gap - noise <= ALLOWED_GAP if len(right) >= FEWEST_FOR_CALIBRATION else None
+    subject = "it" if ranking.method == "calibrated" else "its calibrated form, not the score itself,"
+    measured = f"{100 * gap:.1f} points from the share right, where chance alone gives {100 * noise:.1f}"
     promise = {
-        True: f"As a probability it matches the share right, to {100 * gap:.1f} points on average.",
-        False: f"Do not read it as a probability: it misses the share right by {100 * gap:.0f} points.",
+        True: f"As a probability {subject} holds: on average it is {measured}.",
+        False: f"Do not read it as a probability: on average it is {measured}.",
         None: "The answers are too few to check it as a probability.",
     }[calibrated]
     winner = more_accurate(errors, twin_errors)

@@ -30,7 +30,7 @@ MOST_LISTED = 50
 MOST_IN_ENTRY = 10
 THIN = 3.0
 LEAKING = 0.85
-DOUBTFUL = 0.25
+DOUBTFUL = 0.4
 
 
 def examine(
@@ -46,7 +46,7 @@ def examine(
     memory = Memory.of(encoder.encode(some.table).points, some.solutions, len(cases.labels or ()) or None)
     progress(0.2)
     space, nearest = SolutionSpace.of(memory), memory.left_out(np.arange(len(rows))).retrieve(RETRIEVED)
-    competence = Competence.of(memory.solutions, nearest, space)
+    competence = Competence.of(memory, nearest.cases, space)
     progress(0.5)
     mislabelled = _suspects(estimate_confidence(memory), competence, nearest, named)
     progress(0.8)
@@ -100,7 +100,7 @@ def _suspects(
     def describe(case: int) -> Suspect[int]:
         return Suspect(int(names[case]), float(confidence[case]), names[nearest.cases[case, :3]].tolist())
 
-    outvoted = (competence.solvers >= 0).sum(axis=1) < RETRIEVED / 2
+    outvoted = (competence.solvers >= 0).sum(axis=1) <= 1
     return _list((confidence < DOUBTFUL) & outvoted, -confidence, describe)
 
 

@@ -21,7 +21,7 @@ class CompetenceGroup(Generic[Case]):
 
     size: int
     density: float
-    """The mean similarity between a case and those that solve it."""
+    """The mean similarity of two of its cases."""
     coverage: float
     """How much of the problem space it covers: 1 + size * (1 - density)."""
     reliability: float

@@ -34,6 +34,7 @@ class CbrConfidence(Stored):
 
     k : the number of cases that the indicators look at.
     preferences : from Cheetham's indicators to CBR confidence.
+    _rehearsals : known only after fitting: some held-out cases, and the method as fitted without them.
     """
 
     OPTIONS: ClassVar[frozenset[str]] = frozenset({"indicator_cases"})
@@ -41,7 +42,7 @@ class CbrConfidence(Stored):
     space: SolutionSpace
     k: int
     preferences: Preferences = field(default_factory=lambda: Preferences([], []))
-    _rehearsals: list[Self] = field(default_factory=list, init=False, repr=False)
+    _rehearsals: list[tuple[Array, Self]] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
     def check(cls, options: dict[str, Any], classes: bool) -> None:
@@ -52,20 +53,16 @@ class CbrConfidence(Stored):
     def fit(cls, lesson: Lesson, opinions: Array) -> Self:
         memory, rows = lesson.memory, lesson.evidence.rows
         cls.check(lesson.options, memory.n_labels is not None)
-        blank = cls(SolutionSpace.of(memory, lesson.tolerance), lesson.options.get("indicator_cases", 10))
-        blank._prepare(lesson)
-        values = cheetham.indicators(memory.held_out(rows), opinions, blank.space, blank.k)
+        method = cls(SolutionSpace.of(memory, lesson.tolerance), lesson.options.get("indicator_cases", 10))
+        method._prepare(lesson)
+        values = cheetham.indicators(memory.held_out(rows), opinions, method.space, method.k)
         record = values, opinions, lesson.evidence.answers.solutions, memory.solutions[rows]
-
-        def learned(chosen: Array | slice) -> Self:
-            method = replace(blank)
-            method._learn(*(part[chosen] for part in record))
-            return method
-
-        method = learned(slice(None))
         # Scores of held-out cases are calibrated and certified on, so none may have seen its own error.
-        folds = rows % FOLDS if np.ptp(rows % FOLDS) else None
-        method._rehearsals = [] if folds is None else [learned(folds != fold) for fold in range(FOLDS)]
+        for fold in range(FOLDS):
+            unseen, rehearsal = np.arange(len(rows)) % FOLDS == fold, replace(method)
+            rehearsal._learn(*(part[~unseen] for part in record))
+            method._rehearsals.append((rows[unseen], rehearsal))
+        method._learn(*record)
         return method
 
     def _prepare(self, lesson: Lesson) -> None:
@@ -85,8 +82,8 @@ class CbrConfidence(Stored):
         confidence = self.preferences(values)
         scores = self.combine(confidence, distance)
         if queries.rows is not None:
-            for fold, method in enumerate(self._rehearsals):
-                own = queries.rows % FOLDS == fold
+            for unseen, method in self._rehearsals:
+                own = np.isin(queries.rows, unseen)
                 scores[own] = method.combine(method.preferences(values[own]), distance[own])
         shown = dict(zip(cheetham.INDICATORS, values.T, strict=True))
         shown |= {"cbr_confidence": confidence, "solution_distance": distance}
@@ -204,7 +201,7 @@ def _competence(memory: Memory, space: SolutionSpace) -> float:
         rows = sample(np.arange(len(memory)), _MOST_MODELLED)
         memory = Memory.of(memory.points[rows], memory.solutions[rows], memory.n_labels)
     nearest = memory.left_out(np.arange(len(memory))).retrieve(RETRIEVED)
-    return Competence.of(memory.solutions, nearest, space).figure
+    return Competence.of(memory, nearest.cases, space).figure
 
 
 class Random:
