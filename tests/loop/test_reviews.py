@@ -49,6 +49,19 @@ def test_claims_come_least_confident_or_oldest_first_and_are_counted(api, doubti
     assert [one["prediction_id"] for one in listed] == [one["id"] for one in made]
 
 
+def test_pages_hold_every_review_once_whatever_its_status(api, doubting):
+    made = predict_all(api, doubting, loans(11, seed=1))
+    claim(api, doubting)
+    for one in made[::3]:
+        judge(api, one)
+    listed, after = [], {"cursor": ""}
+    while after["cursor"] is not None:
+        page = ok(api.get("/v1/reviews", params={"model": doubting, "limit": 2} | after))
+        listed, after = listed + page["items"], {"cursor": page["next"]}
+    assert [one["prediction_id"] for one in listed] == [one["id"] for one in made]
+    assert {one["status"] for one in listed} == {"pending", "claimed", "done"}
+
+
 def test_people_who_share_a_key_never_hold_one_review_and_polling_misses_no_verdict(server, api, doubting):
     made = predict_all(api, doubting, loans(80, seed=1))
     reviewer = server.client_with("review", models=[doubting])

@@ -24,7 +24,7 @@ from casetwin.models.tables import versions
 from casetwin.outcomes.tables import retentions, truths, withheld
 from casetwin.predictions.tables import predictions
 from casetwin.retaining.cells import answered_by, cells_of
-from casetwin.retaining.selection import Period, candidates
+from casetwin.retaining.selection import Period, candidates, in_case_base
 from casetwin.retaining.shapes import Retain, Retained
 from casetwin.service import Service
 from casetwin.storage.database import insert_rows
@@ -163,7 +163,7 @@ def _train(db: Connection, service: Service, by: Key, name: str, case_base_id: i
     if parent is None or parent.case_base_id != case_base_id:
         return None
     unlearned = exists().where(
-        cases.c.case_base_id == case_base_id,
+        in_case_base(case_base_id),
         cases.c.prediction_id.is_not(None),
         cases.c.added > parent.revision,
     )

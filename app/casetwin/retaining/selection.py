@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Double, Row, case, cast, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, case, exists, func, select
 
 from casetwin.case_bases.tables import cases
 from casetwin.outcomes.tables import truths, withheld
@@ -29,10 +29,14 @@ STRATUM = case(
 QUEUED = exists().where(reviews.c.prediction_id == predictions.c.id)
 
 
+def in_case_base(case_base_id: int) -> ColumnElement[bool]:
+    """For cases that are looked up by their prediction. Adding 0 keeps the planner off the other index."""
+    return cases.c.case_base_id + 0 == case_base_id
+
+
 def is_retained(prediction_id: ColumnElement[str], case_base_id: int) -> ColumnElement[bool]:
     """Whether it has ever been a case there. One that was deleted does not come back."""
-    # Adding 0 holds the planner to the index on the prediction.
-    return exists().where(cases.c.prediction_id == prediction_id, cases.c.case_base_id + 0 == case_base_id)
+    return exists().where(cases.c.prediction_id == prediction_id, in_case_base(case_base_id))
 
 
 def candidates(
@@ -49,7 +53,7 @@ def candidates(
         is_retained(twin.c.id, case_base_id) | ((twin.c.id < predictions.c.id) & has_truth),
     )
     was_withheld = exists().where(withheld.c.prediction_id == predictions.c.id)
-    described = select(
+    described: Select[Any] = select(
         predictions.c.id,
         predictions.c.confidence,
         truths.c.source,
@@ -80,7 +84,7 @@ class Period:
             )
             .subquery()
         )
-        confidence = cast(made.c.confidence, Double)
+        confidence = made.c.confidence
         sums = select(
             made.c.stratum,
             func.count().label("size"),

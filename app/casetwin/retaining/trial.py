@@ -18,6 +18,7 @@ from casetwin.predictions.tables import predictions
 from casetwin.problems import Invalid, NotFound
 from casetwin.retaining.cells import answered_by
 from casetwin.retaining.measures import Showing, conclude, measure, summarise
+from casetwin.retaining.selection import in_case_base
 from casetwin.retaining.shapes import Trial
 from casetwin.reviews.replay import asked_again
 from casetwin.service import Service
@@ -75,7 +76,7 @@ def _withheld(db: Connection, new: Head, live: Head) -> Sequence[Row[Any]]:
     learned = [
         exists().where(
             cases.c.prediction_id == predictions.c.id,
-            cases.c.case_base_id + 0 == head.version.case_base_id,
+            in_case_base(head.version.case_base_id),
             cases.c.added <= head.version.revision,
         )
         for head in (new, live)

@@ -1,9 +1,8 @@
 """Ending claims and reviews that have run out."""
 
 import time
-from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import select
 
 from casetwin.models.tables import models
 from casetwin.predictions.chores import PAUSE_SECONDS
@@ -25,14 +24,14 @@ def expire(service: Service) -> None:
     if any_lapsed:
         with service.db.write() as db:
             db.execute(reviews.update().where(reviews.c.prediction_id.in_(ended)).values(UNCLAIMED))
-    for model in found:
-        while model.loop["review_expiry"] and _close_some(service, model):
+    for model_id, loop in found:
+        while loop["review_expiry"] and _close_some(service, model_id, loop["review_expiry"]):
             time.sleep(PAUSE_SECONDS)
 
 
-def _close_some(service: Service, model: Row[Any]) -> bool:
-    oldest = select(reviews.c.prediction_id).where(reviews.c.model_id == model.id, in_status("pending"))
-    limit = id_at(time.time() - model.loop["review_expiry"])
+def _close_some(service: Service, model_id: int, seconds: float) -> bool:
+    oldest = select(reviews.c.prediction_id).where(reviews.c.model_id == model_id, in_status("pending"))
+    limit = id_at(time.time() - seconds)
     with service.db.read() as db:
         first = db.scalars(oldest.order_by(reviews.c.status, reviews.c.prediction_id).limit(CHUNK))
         overdue = [prediction_id for prediction_id in first if prediction_id < limit]
@@ -45,5 +44,5 @@ def _close_some(service: Service, model: Row[Any]) -> bool:
         closed = db.scalars(unclaimed.values(status="expired").returning(reviews.c.prediction_id)).all()
         for review in db.execute(REVIEWS.where(reviews.c.prediction_id.in_(closed))).all():
             about = {name: getattr(review, name) for name in ("prediction_id", "model", "reference")}
-            enqueue(db, model.id, "review.expired", about, review.prediction_id)
+            enqueue(db, model_id, "review.expired", about, review.prediction_id)
     return True

@@ -1,6 +1,6 @@
 """Finding and showing reviews. Nothing here lets on why one is in the queue until it has a verdict."""
 
-from typing import Any
+from typing import Any, get_args
 
 import orjson
 from sqlalchemy import ColumnElement, Connection, Row, func, select
@@ -53,13 +53,20 @@ def find(db: Connection, key: Key, prediction_id: str, *, lock: bool = False) ->
 
 
 def page(db: Connection, key: Key, model: str | None, status: Status | None, paging: Paging) -> Page[Review]:
-    query = REVIEWS
-    if model or status or key.models is not None:
-        query = query.where(reviews.c.model_id.in_(models_of(db, key, model)))
-    if status:
-        query = query.where(reviews.c.status == status)
-    if key.role == "predict":
-        query = query.where(predictions.c.key_id == key.id)
+    own = [predictions.c.key_id == key.id] if key.role == "predict" else []
+    query, model_ids = REVIEWS.where(*own), list(models_of(db, key, model))
+    if len(model_ids) == 1:
+        # The index has each status in order, so a page is among the first of each, and little is sorted.
+        later = query.with_only_columns(reviews.c.prediction_id).where(
+            reviews.c.model_id == model_ids[0], reviews.c.prediction_id > (paging.cursor or "")
+        )
+        first = later.order_by(reviews.c.prediction_id).limit(paging.limit + 1)
+        statuses = [status] if status else get_args(Status)
+        ids = [found for one in statuses for found in db.scalars(first.where(reviews.c.status == one))]
+        query = query.where(reviews.c.prediction_id.in_(ids))
+    else:
+        query = query.where(reviews.c.model_id.in_(model_ids)) if status or key.models is not None else query
+        query = query.where(reviews.c.status == status) if status else query
     rows, following = paging.rows(db, query, reviews.c.prediction_id)
     given = latest_verdicts(db, [row.prediction_id for row in rows if row.status == "done"])
     shown = [Review.model_validate(_fields(row, given.get(row.prediction_id))) for row in rows]

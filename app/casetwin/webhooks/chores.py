@@ -22,17 +22,16 @@ LEASE_SECONDS = 30
 WAITS = (1, 5, 30, 300, 1800, 7200, 18_000, 36_000, 36_000)
 """Seconds from each failed attempt to the next."""
 
-_senders: dict[int, threading.Thread] = {}
+_sending: set[int] = set()
 
 
 def deliver(service: Service) -> None:
     due = exists().where(messages.c.model_id == webhooks.c.model_id, messages.c.due <= time.time())
     with service.db.read() as db:
         waiting = db.scalars(select(webhooks.c.model_id).where(due)).all()
-    for model_id in waiting:
-        if model_id not in _senders:
-            _senders[model_id] = threading.Thread(target=_drain, args=(service, model_id), daemon=True)
-            _senders[model_id].start()
+    for model_id in set(waiting) - _sending:
+        _sending.add(model_id)
+        threading.Thread(target=_drain, args=(service, model_id), daemon=True).start()
 
 
 def _drain(service: Service, model_id: int) -> None:
@@ -43,7 +42,7 @@ def _drain(service: Service, model_id: int) -> None:
     except Exception:
         log.exception("Sending webhooks failed, and will be tried again")
     finally:
-        del _senders[model_id]
+        _sending.remove(model_id)
 
 
 def _take(service: Service, model_id: int) -> Row[Any] | None:
