@@ -5,6 +5,9 @@
 The database must be empty; without a URL it is SQLite in a temporary folder. A real server trains a model
 and answers a few thousand queries, whose records are then copied, evenly over the last days. Half of the
 reviews have a verdict, and the others are pending. The exit status is 1 if a call passes the goal.
+
+Tallying takes a commit for each minute or hour that has predictions. To see its cost for each prediction
+under full load, give `--days 0.0004`.
 """
 
 import argparse

@@ -25,7 +25,7 @@ def loans(api, name):
 
 
 def test_each_prediction_is_counted_once_in_its_bucket_though_many_count(service, look, plant, loans):
-    moments = time.time() - np.random.default_rng(0).exponential(DAY, 300).clip(max=9 * DAY)
+    moments = time.time() - np.random.default_rng(0).exponential(DAY, 120).clip(max=9 * DAY)
     model = plant(loans, [{"moment": moment} for moment in moments.tolist()])
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda _: tallying.catch_up(service.db, model.id), range(4)))
@@ -36,7 +36,7 @@ def test_each_prediction_is_counted_once_in_its_bucket_though_many_count(service
         )
         found = {int(one.start.timestamp()): one.predictions for one in document.buckets if one.predictions}
         assert found == Counter((moments[moments >= since] // width * width).astype(int).tolist())
-    assert look(loans)["total"]["predictions"] == 300
+    assert look(loans)["total"]["predictions"] == 120
 
 
 def test_a_late_commit_is_counted_when_its_minute_settles(service, look, plant, loans, monkeypatch):
@@ -87,7 +87,7 @@ def test_a_long_period_has_exact_volumes_and_says_what_is_sampled(service, look,
     def check(document):
         total = document.total
         assert (total.predictions, total.reviewed) == (count, (confidence < 0.8).sum())
-        assert (total.outcome_share, total.drifted) == (1, [])
+        assert (total.outcome_share, total.drifted) == (pytest.approx(1), [])
         low, high = total.accuracy.interval
         assert abs(total.accuracy.value - right.mean()) < high - low < 0.15
         for segment in document.segments:

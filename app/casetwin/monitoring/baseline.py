@@ -13,8 +13,8 @@ from casetwin_models.cases import Cases
 from casetwin_models.table import Array
 from casetwin_models.twin import Twin
 
-CELLS = 60_000
-FEWEST_ROWS, MOST_ROWS = 300, 2000
+CELLS = 45_000
+FEWEST_ROWS, MOST_ROWS = 300, 1500
 FEWEST_COMPARED = 30
 LEAST_DISTANCE = 0.1
 RISK = 0.001

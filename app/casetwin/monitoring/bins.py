@@ -1,7 +1,6 @@
 """A column's values in a few bins, for drift and for segments."""
 
 from collections import Counter
-from datetime import UTC, datetime
 from itertools import pairwise
 
 import numpy as np
@@ -31,10 +30,11 @@ class Bins(BaseModel):
         if not len(present):
             return cls(type=kind)
         edges = np.quantile(present, np.arange(1, RANGES) / RANGES, method="lower")
+        lowest, above = present.min(), present[present > present.min()]
+        if not len(above):
+            return cls(type=kind, edges=[lowest, lowest + max(abs(lowest), 1) * 1e-9])
         # The lowest value, when it is common, gets a bin of its own: a column of mostly zeros has two.
-        above = present[present > present.min()]
-        least = above.min() if len(above) else np.nextafter(present.min(), np.inf)
-        return cls(type=kind, edges=np.unique(np.maximum(edges, least)).tolist())
+        return cls(type=kind, edges=np.unique(np.maximum(edges, above.min())).tolist())
 
     def place(self, values: Array) -> Array:
         if self.type == "category":
@@ -59,5 +59,5 @@ class Bins(BaseModel):
 
     def _spell(self, edge: float) -> str:
         if self.type == "datetime":
-            return datetime.fromtimestamp(edge, UTC).isoformat().removesuffix("T00:00:00+00:00")
-        return f"{edge:.10g}"
+            return str(np.datetime64(int(edge), "s")).removesuffix("T00:00:00")
+        return f"{edge:.15g}"

@@ -32,7 +32,7 @@ from casetwin.problems import Invalid
 from casetwin.reviews.tables import reviews
 from casetwin_models.table import Array
 
-TRUTHS, WAITING = 3000, 500
+TRUTHS, WAITING = 3000, 300
 """The most that are read. Beyond that, they are sampled."""
 MOST_LABELS = 50
 

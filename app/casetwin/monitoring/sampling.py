@@ -13,7 +13,7 @@ from casetwin.predictions.ids import id_at
 from casetwin.predictions.tables import predictions
 
 PILOT = 300
-LOOK_UP = 15
+LOOK_UP = 10
 """Looking one row up by its key costs about as much as passing over so many entries of an index."""
 
 

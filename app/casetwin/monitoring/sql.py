@@ -40,9 +40,9 @@ def snapshot(database: Database) -> Iterator[Connection]:
         yield db
 
 
-def insert(db: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+def insert(database: Database, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An insert that can be told what to do on a conflict."""
-    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+    return sqlite.insert(table) if database.is_sqlite else postgresql.insert(table)
 
 
 def floor(db: Connection, positive: ColumnElement[Any]) -> ColumnElement[int]:

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, case, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Insert, Row, case, func, literal_column, select
 
 from casetwin.models.tables import models, versions
 from casetwin.monitoring import sql
@@ -17,7 +18,7 @@ MINUTE, HOUR, DAY = WIDTHS = (60, 3600, 86_400)
 MINUTES_KEPT = 2 * DAY
 BANDS = 10
 SAMPLED = 1 / 64
-STEP_ROWS = 10_000
+STEP_ROWS = 25_000
 COUNTED_AFTER = 1
 SETTLED_AFTER = 120
 """Seconds by which a commit may be late, or a replica's clock behind, and still be counted."""
@@ -173,27 +174,24 @@ def _save(
         if width >= span[1] - span[0]
         for tally in found
     ]
+    model = select(models.c.id).where(models.c.id == model_id).with_for_update(read=True, key_share=True)
+    begin = sql.insert(database, tallied).values(model_id=model_id, counted="", settled="")
+    move = tallied.update().filter_by(model_id=model_id, counted=before[0], settled=before[1])
+    still = select(predictions.c.id, predictions.c.model_id).where(predictions.c.id.in_(chosen))
+    set_aside = sql.insert(database, sampled).from_select(list(sampled.c), still)
     with database.write() as db:
-        model = select(models.c.id).where(models.c.id == model_id).with_for_update(read=True, key_share=True)
         if db.scalar(model) is None:
             return False
-        db.execute(
-            sql.insert(db, tallied).values(model_id=model_id, counted="", settled="").on_conflict_do_nothing()
-        )
-        unmoved = (
-            tallied.c.model_id == model_id,
-            tallied.c.counted == before[0],
-            tallied.c.settled == before[1],
-        )
-        if not db.execute(
-            tallied.update().where(*unmoved).values(counted=after[0], settled=after[1])
-        ).rowcount:
-            return True
-        if rows:
-            add = sql.insert(db, tallies)
-            sums = {name: tallies.c[name] + add.excluded[name] for name in ("predictions", "confidence")}
-            db.execute(add.on_conflict_do_update(index_elements=tallies.primary_key, set_=sums), rows)
-        if chosen:
-            still = select(predictions.c.id, predictions.c.model_id).where(predictions.c.id.in_(chosen))
-            db.execute(sql.insert(db, sampled).from_select(list(sampled.c), still).on_conflict_do_nothing())
+        if not any(before):
+            db.execute(begin.on_conflict_do_nothing())
+        if db.execute(move.values(counted=after[0], settled=after[1])).rowcount and rows:
+            db.execute(_addition(database), rows)
+            db.execute(set_aside.on_conflict_do_nothing())
     return True
+
+
+@lru_cache(maxsize=1)
+def _addition(database: Database) -> Insert:
+    add = sql.insert(database, tallies)
+    sums = {name: tallies.c[name] + add.excluded[name] for name in ("predictions", "confidence")}
+    return add.on_conflict_do_update(index_elements=tallies.primary_key, set_=sums)
