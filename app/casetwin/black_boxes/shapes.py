@@ -19,11 +19,20 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
+def _storable(value: Label) -> Label:
+    if type(value) is int and abs(value) >= 2**63:
+        raise ValueError("this number is too large; give it as text")
+    return value
+
+
+Value: TypeAlias = Annotated[Solution, AfterValidator(_storable)]
+
+
 class Split(Body):
     """The black box learned the cases that have one of these values in this column."""
 
     column: ColumnName
-    values: list[Solution] = Field(min_length=1, max_length=1000)
+    values: list[Value] = Field(min_length=1, max_length=1000)
 
 
 def _trained_on(value: Any) -> Any:
@@ -99,7 +108,7 @@ class Supplied(Outside):
 class Asked(Outside):
     inputs: Annotated[list[ColumnName], AfterValidator(_distinct)] | None = Field(None, min_length=1)
     """The features that it takes, in its order. By default, those that it names, or else all."""
-    labels: Annotated[list[Solution], AfterValidator(_distinct)] | None = Field(None, min_length=2)
+    labels: Annotated[list[Value], AfterValidator(_distinct)] | None = Field(None, min_length=2)
     """The labels of its classes 0, 1, 2..., if it answers with such numbers or with bare probabilities."""
     outputs: list[Words] | None = Field(None, min_length=1, max_length=2)
     """The outputs that hold its solutions, its probabilities, or one each. By default, all that it gives."""

@@ -66,9 +66,10 @@ def fetch(database: Database, name: str) -> tuple[Description, bytes]:
 
 def delete(db: Connection, by: Key, name: str) -> None:
     row = _row(db, name, NotFound)
-    uses = versions.c.recipe[("black_box", "file")].as_string() == name
-    if user := db.execute(select(models.c.name, versions.c.number).join(versions).where(uses)).first():
-        raise Conflict(f"Version {user.number} of `{user.name}` uses this file. Delete that version first.")
+    recipes = select(models.c.name, versions.c.number, versions.c.recipe).join_from(models, versions)
+    for model, number, recipe in db.execute(recipes).all():
+        if recipe["black_box"].get("file") == name:
+            raise Conflict(f"Version {number} of `{model}` uses this file. Delete that version first.")
     db.execute(uploads.delete().where(uploads.c.name == name))
     blobs.delete(db, row.blob_id)
     record(db, by, "black_box.deleted", name)

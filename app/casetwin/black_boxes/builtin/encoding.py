@@ -9,6 +9,7 @@ from casetwin.black_boxes.shapes import Algorithm
 from casetwin_models.table import Array, Table
 from casetwin_models.validation import sample
 
+TREES = ("gradient_boosting", "random_forest")
 FEW = 32
 """A feature with up to this many categories can have a column for each."""
 MOST_INDICATORS = 600
@@ -68,26 +69,32 @@ class Encoder:
         return parts
 
 
-def widest(table: Table) -> int:
-    """An upper estimate of how many columns the table is encoded into."""
-    some = table.categories[sample(np.arange(len(table)), 2000)]
-    sizes = [len(set(values)) for values in some.T]
-    indicators = min(sum(min(size, FEW) for size in sizes), MOST_INDICATORS)
-    return int(table.numbers.shape[1] + indicators + sum(MOST_SIGNALS for size in sizes if size > FEW))
+def width(algorithm: Algorithm, table: Table, classes: int) -> int:
+    """About how many columns the table is encoded into."""
+    signals = min(classes, MOST_SIGNALS) if classes > 2 else 1
+    indicators = _indicators(algorithm, table, signals)
+    sizes = [len(set(values)) for values in table.categories[sample(np.arange(len(table)), 2000)].T]
+    encoded = sum(size if size <= indicators else indicators + signals for size in sizes)
+    return int(table.numbers.shape[1]) + encoded
+
+
+def _indicators(algorithm: Algorithm, table: Table, signals: int) -> int:
+    """For each category feature. Trees need none if the target has one order to split categories by."""
+    if algorithm in TREES and signals == 1:
+        return 0
+    return min(FEW, MOST_INDICATORS // max(1, int(table.categories.shape[1])))
 
 
 def fit_encoder(algorithm: Algorithm, table: Table, signals: Array) -> tuple[Encoder, Array]:
     """The encoder, and the matrix to train on. `signals` : (rows, few) what the target looks like."""
-    trees = algorithm in ("gradient_boosting", "random_forest")
+    trees = algorithm in TREES
     some = table.numbers[sample(np.arange(len(table)), 50_000)]
     centre, scale = np.array([_spread(values, algorithm != "linear") for values in some.T]).reshape(-1, 2).T
     missing = np.isnan(table.numbers)
     types = [feature.type for feature in table.features if feature.type != "category"]
     dates = np.flatnonzero([kind == "datetime" for kind in types])
     flagged = None if trees else np.flatnonzero(missing.any(axis=0))
-    # Trees split categories in the order of the target, when it has one order.
-    ranked = trees and signals.shape[1] == 1
-    indicators = 0 if ranked else min(FEW, MOST_INDICATORS // max(1, table.categories.shape[1]))
+    indicators = _indicators(algorithm, table, signals.shape[1])
     fitted = [_fit_category(values, signals, indicators) for values in table.categories.T]
     categories, codes = [one[0] for one in fitted], [one[1] for one in fitted]
     encoder = Encoder(centre.copy(), scale.copy(), algorithm == "mlp", flagged, dates, categories, codes)

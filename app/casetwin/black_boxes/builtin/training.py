@@ -20,7 +20,8 @@ MOST_CELLS = 30_000_000
 
 
 def fit(algorithm: Algorithm, cases: Cases, validation: Validation, progress: Progress) -> Fitted:
-    most = MOST_CELLS // (encoding.widest(cases.table) + len(cases.labels or ()))
+    classes = len(cases.labels or ())
+    most = MOST_CELLS // (encoding.width(algorithm, cases.table, classes) + classes)
     with ThreadPoolExecutor(1) as beside_the_folds:
         final = beside_the_folds.submit(train, algorithm, most, cases)
         evidence = cross_fit(partial(_fit_and_answer, algorithm, most), cases, validation)

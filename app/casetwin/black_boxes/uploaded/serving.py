@@ -1,5 +1,7 @@
 """Answering from an uploaded file, as long as it answers its probes as it did in training."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from casetwin.black_boxes.asked import AskedBlackBox
@@ -51,20 +53,23 @@ def load(state: State) -> BlackBox:
     probes, read = state["probes"], Reader(**state["reader"])
     inputs = [Input(name, kind, np.asarray(values, _dtype(kind))) for name, kind, values in probes["inputs"]]
     expected = Answers(probes["solutions"], probes["probabilities"])
+    outputs = [name for name in (read.solutions, read.scores) if name is not None]
 
     def probe(child: Child) -> None:
-        if not agree(expected, read(tidy(Held(child).ask(inputs), len(expected))), 1e-5):
-            raise BlackBoxFailed(
-                "The uploaded black box no longer answers as it did when this version was trained, most "
-                "likely after a library upgrade. Save it with the new libraries, upload it and train again."
-            )
+        with suppress(BlackBoxFailed, Invalid):  # their causes could quote the probes, which are cases
+            if agree(expected, read(tidy(Held(child, outputs).ask(inputs), len(expected))), 1e-5):
+                return
+        raise BlackBoxFailed(
+            "The uploaded black box no longer answers as it did when this version was trained, most likely "
+            "after a library upgrade. Save it with the new libraries, upload it and train again."
+        )
 
     child = Child(state["format"], state["file"], on_start=probe)
     try:
         child.start()
     except Invalid as error:
         raise BlackBoxFailed(f"The uploaded black box no longer opens. {error}") from None
-    black_box = AskedBlackBox(Held(child), state)
+    black_box = AskedBlackBox(Held(child, outputs), state)
     black_box.extra_bytes = PROCESS_BYTES[state["format"]] + len(state["file"])
     return black_box
 
