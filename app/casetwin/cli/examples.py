@@ -16,8 +16,8 @@ from casetwin.client.options import TrainSettings
 
 KEPT_OUT = 0.3
 """The share of the rows that are sent as queries, and are not cases."""
-WITH_OUTCOME = 0.6
-"""The share of those whose truth has come back. The doubtful among the rest wait for review."""
+WITH_OUTCOME = 0.8
+"""The share of those whose truth has come back: enough to retain, and to try the new version on."""
 
 
 def add(client: Client) -> None:

@@ -48,15 +48,9 @@ def explain(error: Exception) -> tuple[str, int] | None:
             return " ".join(causes), FAILED
         case OSError() if error.errno != errno.EPIPE:
             return ": ".join(map(str, filter(None, [error.filename, error.strerror or error]))) + ".", FAILED
-    from sqlalchemy.exc import ArgumentError, DBAPIError
+    from sqlalchemy.exc import DBAPIError
 
-    match error:
-        case DBAPIError():
-            cause = str(error.orig).partition("\n")[0].rstrip(".")
-            return f"The database cannot be used: {cause}. Check it, and CASETWIN_DATABASE_URL.", UNREACHABLE
-        case ArgumentError():
-            return (
-                "CASETWIN_DATABASE_URL must look like postgresql://USER@HOST/NAME or sqlite:///FILE.",
-                FAILED,
-            )
+    if isinstance(error, DBAPIError):
+        cause = str(error.orig).partition("\n")[0].rstrip(".")
+        return f"The database cannot be used: {cause}. Check it, and CASETWIN_DATABASE_URL.", UNREACHABLE
     return None

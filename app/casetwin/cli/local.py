@@ -2,7 +2,7 @@
 
 import socket
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from typer import Argument, Option, Typer
 
@@ -10,9 +10,29 @@ from casetwin.cli import screen
 from casetwin.cli.frame import AsJson, print_json
 from casetwin.problems import Misconfigured
 
+if TYPE_CHECKING:
+    from casetwin.settings import Settings
+
 app = Typer()
 
 Port: TypeAlias = Annotated[int, Option(min=1, max=65535, help="The port to listen on.")]
+
+
+def prepare() -> "Settings":
+    """What comes before any import of the server."""
+    from casetwin import processes
+
+    settings = processes.prepare()
+    from sqlalchemy import exc, make_url
+
+    try:
+        make_url(settings.url).get_dialect().import_dbapi()
+    except (exc.ArgumentError, ImportError, ValueError):
+        # The error itself may quote a password.
+        raise Misconfigured(
+            "CASETWIN_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME or sqlite:///FILE."
+        ) from None
+    return settings
 
 
 def require_free(host: str, port: int) -> None:
@@ -44,9 +64,7 @@ def serve(
     jobs: Annotated[bool, Option(help="Run jobs too. Without, start `casetwin worker`.")] = True,
 ) -> None:
     """Migrate the database, serve, and run jobs."""
-    from casetwin import processes
-
-    processes.prepare()
+    prepare()
     require_free(host, port)
     from casetwin import server
 
@@ -56,9 +74,7 @@ def serve(
 @app.command()
 def worker() -> None:
     """Run jobs apart from serving."""
-    from casetwin import processes
-
-    processes.prepare()
+    prepare()
     from casetwin.jobs.worker import work
 
     work()
@@ -67,9 +83,7 @@ def worker() -> None:
 @app.command()
 def backup(file: Annotated[Path, Argument(dir_okay=False)], json: AsJson = False) -> None:
     """Copy the whole database into one file. The service may be running."""
-    from casetwin import processes
-
-    settings = processes.prepare()
+    settings = prepare()
     from casetwin.storage import backup
 
     _tell(backup.backup(settings, file), f"to {file}", "Backed up", json)
@@ -78,9 +92,7 @@ def backup(file: Annotated[Path, Argument(dir_okay=False)], json: AsJson = False
 @app.command()
 def restore(file: Annotated[Path, Argument(exists=True, dir_okay=False)], json: AsJson = False) -> None:
     """Fill an empty database, SQLite or Postgres, from a backup."""
-    from casetwin import processes
-
-    settings = processes.prepare()
+    settings = prepare()
     from casetwin.storage import backup
 
     _tell(backup.restore(settings, file), f"from {file}", "Restored", json)

@@ -28,6 +28,10 @@ app = Typer()
 Moment: TypeAlias = Annotated[datetime | None, Option(metavar="TIME", help="Such as 2026-12-31, local time.")]
 
 
+def _not_live(name: str, number: int) -> None:
+    screen.verbatim(f"Version {number} is not live. To promote it: casetwin models promote {name} {number}")
+
+
 def show_trained(api: Api, name: str, number: int, **more: Any) -> None:
     version, found = api.client.models.version(name, number), api.client.models.report(name, number)
 
@@ -37,9 +41,7 @@ def show_trained(api: Api, name: str, number: int, **more: Any) -> None:
         if version.live:
             screen.say(f"{name} is live, at version {number}.", "green")
         else:
-            screen.verbatim(
-                f"Version {number} is not live. To make it so: casetwin models promote {name} {number}"
-            )
+            _not_live(name, number)
 
     api.show({"version": version, "report": found, **more}, view)
 
@@ -137,7 +139,7 @@ def score(
     )
     if done.bad_rows:
         screen.warn(
-            f"{screen.counted(done.bad_rows, 'row')} could not be scored, first on line "
+            f"{screen.counted(done.bad_rows, 'row')} could not be scored, first at "
             f"{screen.spelt(done.first_bad_rows)}. The column `error` says why."
         )
         raise Exit(BAD_ROWS)
@@ -185,6 +187,6 @@ def retain(
         if trial:
             reports.trial(trial)
         if kept.version:
-            screen.verbatim(f"To make it live: casetwin models promote {model} {kept.version}")
+            _not_live(model, kept.version)
 
     api.show({"retained": kept, "trial": trial}, view)

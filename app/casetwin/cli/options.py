@@ -14,6 +14,8 @@ from casetwin.cli.failures import Misuse
 from casetwin.problems import Invalid
 
 PICKLES = (".joblib", ".pkl", ".pickle")
+NOT_SETTINGS = {"name", "case_base", "model", "table", "target", "trained_on", "wait", "promote", "progress"}
+"""The other arguments of the client's calls that train."""
 
 TableFile: TypeAlias = Annotated[
     Path, Argument(exists=True, dir_okay=False, help="CSV, TSV, xlsx, Parquet, JSON or JSON Lines.")
@@ -156,7 +158,7 @@ class Recipe:
     def fields(self, rule: Rule) -> Any:
         """Options fill in `--settings`, and win where both speak."""
         fields = json_object(self.settings, "--settings") if self.settings else {}
-        if reserved := fields.keys() & {"name", "case_base", "model", "table", "target", "wait", "promote"}:
+        if reserved := fields.keys() & NOT_SETTINGS:
             raise Misuse(f"`{min(reserved)}` does not belong in --settings. Remove it.")
         for name, part in {"black_box": self._black_box(), "twin": stated(reasoner=self.reasoner)}.items():
             if part:

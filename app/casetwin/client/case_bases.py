@@ -71,11 +71,11 @@ class CaseBases:
 
     def correct(self, name: str, id: str | int, cells: Mapping[str, Any]) -> Change:
         """Change some of a case's values, as a new revision."""
-        return Change.model_validate(self._api.call("PATCH", _case(name, id), {"cells": row(cells)}))
+        return self._api.read(Change, self._api.call("PATCH", _case(name, id), {"cells": row(cells)}))
 
     def remove(self, name: str, id: str | int) -> Change:
         """Leave a case out of the next revision. To remove every trace of it, erase it."""
-        return Change.model_validate(self._api.call("DELETE", _case(name, id)))
+        return self._api.read(Change, self._api.call("DELETE", _case(name, id)))
 
     def health(self, name: str, *, progress: Progress | None = None) -> Health:
         """Examine the latest revision for thin regions, contradictions, leaks and mislabelled cases."""

@@ -133,7 +133,7 @@ class Client:
         )
         key = predictions.idempotency(idempotency_key)
         answer = self._api.call("POST", at("models", model, "predict"), body, idempotency_key=key)
-        return Prediction.model_validate(answer)
+        return self._api.read(Prediction, answer)
 
     def predict_batch(
         self,

@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 import httpx2
 import orjson
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from casetwin.client.errors import BadInput, Refused, Unreachable
 from casetwin.client.values import dumps, given, plain
@@ -25,6 +25,11 @@ NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 60
 PAGE_ITEMS = 200
+
+
+class Page(BaseModel):
+    items: list[Any]
+    next: str | None
 
 
 def address(url: str) -> httpx2.URL:
@@ -76,23 +81,35 @@ class Connection:
         )
 
     def get(self, shape: type[T], path: str, **query: Any) -> T:
-        return shape.model_validate(self.call("GET", path, query=query))
+        return self.read(shape, self.call("GET", path, query=query))
 
     def post(self, shape: type[T], path: str, body: Mapping[str, Any] | None = None) -> T:
-        return shape.model_validate(self.call("POST", path, body))
+        return self.read(shape, self.call("POST", path, body))
 
     def upload(self, shape: type[T], path: str, file: IO[bytes], form: Mapping[str, Any]) -> T:
         data = plain(given(**form))
-        return shape.model_validate(self.call("POST", path, data=data, files={"file": ("upload", file)}))
+        return self.read(shape, self.call("POST", path, data=data, files={"file": ("upload", file)}))
 
     def pages(self, shape: type[T], path: str, **query: Any) -> Iterator[T]:
         """Every item of a list. A page is fetched when it is reached."""
         while True:
-            page = self.call("GET", path, query=query | {"limit": PAGE_ITEMS})
-            yield from map(shape.model_validate, page["items"])
-            if page["next"] is None:
+            page = self.get(Page, path, **query, limit=PAGE_ITEMS)
+            yield from (self.read(shape, item) for item in page.items)
+            if page.next is None:
                 return
-            query["cursor"] = page["next"]
+            query["cursor"] = page.next
+
+    def read(self, shape: type[T], document: Any) -> T:
+        try:
+            return shape.model_validate(document)
+        except ValidationError as error:
+            raise self._stranger() from error
+
+    def _stranger(self) -> Unreachable:
+        return Unreachable(
+            f"What answers at {self.url} is not casetwin, or is a release that this client does not know. "
+            "Check the address."
+        )
 
     def call(
         self,
@@ -111,7 +128,7 @@ class Connection:
         try:
             return orjson.loads(reply.content) if reply.content else None
         except orjson.JSONDecodeError:
-            raise Unreachable(f"What answers at {self.url} is not casetwin. Check the address.") from None
+            raise self._stranger() from None
 
     def download(self, path: str, to: Path, **query: Any) -> None:
         """`to` appears, or is replaced, only once all of it has come."""

@@ -48,7 +48,7 @@ class Models:
         return self._api.get(Model, at("models", name))
 
     def change(self, name: str, **settings: Unpack[LoopSettings]) -> Model:
-        return Model.model_validate(self._api.call("PATCH", at("models", name), settings))
+        return self._api.read(Model, self._api.call("PATCH", at("models", name), settings))
 
     def delete(self, name: str, version: int | None = None, *, with_predictions: bool = False) -> None:
         """Delete the model, or one version that is not live."""
@@ -88,7 +88,7 @@ class Models:
         if not rule:
             raise BadInput("A policy needs one of min_confidence, max_error_rate and review_budget.")
         policy = rule | given(by_label=by_label)
-        return Thresholds.model_validate(self._api.call("PUT", at("models", name, "policy"), policy))
+        return self._api.read(Thresholds, self._api.call("PUT", at("models", name, "policy"), policy))
 
     def what_if(
         self, name: str, threshold: float, *, label: Solution | None = None, version: int | None = None

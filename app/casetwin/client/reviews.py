@@ -72,7 +72,7 @@ class Reviews:
 
     def counts(self, model: str | None = None) -> list[Counts]:
         page = self._api.call("GET", at("reviews", "counts"), query={"model": model})
-        return [Counts.model_validate(counts) for counts in page["items"]]
+        return [self._api.read(Counts, counts) for counts in page["items"]]
 
     def list(
         self, model: str | None = None, status: Literal["pending", "claimed", "done", "expired"] | None = None
@@ -94,7 +94,7 @@ class Reviews:
         found = self._api.call(
             "POST", at("reviews", "claim"), given(model=model, order=order, seconds=seconds)
         )
-        return Claimed.model_validate(found) if found else None
+        return self._api.read(Claimed, found) if found else None
 
     def claim(self, review: Which, *, claim: str | None = None, seconds: float | None = None) -> Claimed:
         """Take one review that nobody holds, or renew a claim."""

@@ -33,7 +33,7 @@ class Webhooks:
     def set(self, model: str, url: str, secret: str) -> Webhook:
         """`secret` is a NAME: the service signs with its environment variable CASETWIN_SECRET_NAME."""
         body = {"url": url, "secret": secret}
-        return Webhook.model_validate(self._api.call("PUT", at("models", model, "webhook"), body))
+        return self._api.read(Webhook, self._api.call("PUT", at("models", model, "webhook"), body))
 
     def get(self, model: str) -> Webhook:
         return self._api.get(Webhook, at("models", model, "webhook"))
