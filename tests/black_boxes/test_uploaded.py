@@ -246,7 +246,7 @@ def test_an_admin_uploads_a_file_that_stays_while_it_is_used(server, api, name):
     making.model(api, name, rows, black_box=spec)
     assert making.predict(api, name, rows[0])["solution"] == 2 * rows[0]["age"]
     refused(api.delete(f"/v1/black-boxes/{name}"), 409, "Version 1")
-    ok(api.delete(f"/v1/models/{name}"))
+    ok(api.delete(f"/v1/models/{name}?with_predictions=true"))
     ok(api.delete(f"/v1/black-boxes/{name}"), 204)
     refused(
         api.post("/v1/models", json={"name": name, "case_base": name, "black_box": spec}), 422, "uploaded"
