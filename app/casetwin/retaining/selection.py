@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, case, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Row, case, exists, func, select
 
 from casetwin.case_bases.tables import cases
 from casetwin.outcomes.tables import truths, withheld
@@ -53,14 +53,9 @@ def candidates(
         is_retained(twin.c.id, case_base_id) | ((twin.c.id < predictions.c.id) & has_truth),
     )
     was_withheld = exists().where(withheld.c.prediction_id == predictions.c.id)
-    described: Select[Any] = select(
-        predictions.c.id,
-        predictions.c.confidence,
-        truths.c.source,
-        STRATUM,
-        QUEUED.label("queued"),
-        was_withheld.label("was_withheld"),
-    ).join_from(truths, predictions)
+    columns: list[ColumnElement[Any]] = [predictions.c.id, predictions.c.confidence, truths.c.source, STRATUM]
+    columns += [QUEUED.label("queued"), was_withheld.label("was_withheld")]
+    described = select(*columns).join_from(truths, predictions)
     wanted = described.where(
         truths.c.model_id == model_id,
         truths.c.source.in_(sources),
