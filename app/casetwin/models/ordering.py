@@ -25,7 +25,7 @@ def order(db: Connection, settings: Settings, by: Key, new: NewVersion) -> Versi
         first = {"policy": Policy().model_dump(), "loop": Loop().model_dump(), "history": [], "latest": 0}
         db.execute(models.insert().values(name=new.name, created=time.time(), **first))
     model = actions.find(db, new.name, lock=True)
-    parent = _parent(db, model)
+    parent = parent_of(db, model)
     if not (name := new.case_base or (parent and parent.case_base)):
         raise Invalid("`case_base` is required for a model's first version.")
     case_base = case_bases.find(db, name)
@@ -60,7 +60,7 @@ def order(db: Connection, settings: Settings, by: Key, new: NewVersion) -> Versi
     return actions.show_version(actions.find_version(db, model, number))
 
 
-def _parent(db: Connection, model: Row[Any]) -> Row[Any] | None:
+def parent_of(db: Connection, model: Row[Any]) -> Row[Any] | None:
     """The version to inherit from: the newest, passing over failed ones if there is another."""
     query = actions.VERSIONS.where(versions.c.model_id == model.id).order_by(versions.c.number.desc())
     return min(db.execute(query), key=lambda version: actions.status(version) == "failed", default=None)

@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import orjson
 from sqlalchemy import Connection, Row, select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from casetwin.case_bases.case_base import by_id
 from casetwin.files.queries import Labels, read_solution
@@ -18,7 +17,7 @@ from casetwin.models.tables import versions
 from casetwin.outcomes.tables import truths
 from casetwin.predictions.tables import predictions
 from casetwin.problems import Invalid
-from casetwin.storage.database import to_json
+from casetwin.storage.database import to_json, upsert
 from casetwin_models.cases import Label
 from casetwin_models.tolerance import Tolerance
 
@@ -68,7 +67,7 @@ class Marker:
 
 
 def store(db: Connection, by: Key, source: Literal["outcome", "verdict"], known: Sequence[Truth]) -> None:
-    insert = (sqlite if db.dialect.name == "sqlite" else postgresql).insert(truths)
+    insert = upsert(db, truths)
     new = insert.excluded
     # An outcome that is sent again changes nothing, not even its time.
     replaces = (truths.c.source == "verdict") | (

@@ -17,8 +17,7 @@ from casetwin.files.cells import batched
 from casetwin.files.values import read_cell
 from casetwin.keys.key import Key
 from casetwin.models import actions as models
-from casetwin.models.ordering import _parent as parent_of
-from casetwin.models.ordering import order
+from casetwin.models.ordering import order, parent_of
 from casetwin.models.shapes import NewVersion, Recipe
 from casetwin.models.tables import versions
 from casetwin.outcomes.tables import retentions, truths, withheld

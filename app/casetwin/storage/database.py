@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 from sqlalchemy import JSON, BigInteger, Connection, Integer, MetaData, Table, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from casetwin.problems import Misconfigured
@@ -24,6 +25,7 @@ metadata = MetaData(
 
 Serial = BigInteger().with_variant(Integer, "sqlite")
 Json = JSON(none_as_null=True)
+"""For objects and lists. SQLite would hand a bare number back as a number, and not as JSON."""
 
 WAIT_SECONDS = 30
 KEPT_CONNECTIONS, MOST_CONNECTIONS = 8, 20
@@ -36,10 +38,10 @@ class Database:
         if backend not in ("sqlite", "postgresql"):
             raise Misconfigured("CASETWIN_DATABASE_URL must start with sqlite:/// or postgresql://.")
         self.is_sqlite = backend == "sqlite"
-        sqlite = {"timeout": WAIT_SECONDS, "isolation_level": None}
+        waiting = {"timeout": WAIT_SECONDS, "isolation_level": None}
         self.engine = create_engine(
             url,
-            connect_args=sqlite if self.is_sqlite else {"connect_timeout": 5},
+            connect_args=waiting if self.is_sqlite else {"connect_timeout": 5},
             pool_size=KEPT_CONNECTIONS,
             max_overflow=MOST_CONNECTIONS - KEPT_CONNECTIONS,
             pool_timeout=WAIT_SECONDS,
@@ -96,6 +98,11 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
 
 def to_json(value: object) -> str:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def upsert(db: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An insert that can be told what to do on a conflict."""
+    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
 
 
 def insert_rows(
