@@ -20,7 +20,10 @@ class Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
-        except (typer.Exit, typer.Abort, typer.TyperException):
+        except typer.Abort as abort:
+            # At a prompt, Ctrl-C would otherwise count as a failure.
+            raise abort.__context__ if isinstance(abort.__context__, KeyboardInterrupt) else abort from None
+        except (typer.Exit, typer.TyperException):
             raise
         except Exception as error:
             if (found := explain(error)) is None:

@@ -36,8 +36,8 @@ def list_predictions(
         model, reference=reference, decision=decision, max_confidence=max_confidence
     )
     found = api.first(search, limit)
-    rows = [(p.id, p.model, p.solution, _confidence(p), p.decision) for p in found]
-    headers = ["id", "model", "solution", "confidence", "decision"]
+    rows = [(p.id, p.solution, _confidence(p), p.decision, *([] if model else [p.model])) for p in found]
+    headers = ["id", "solution", "confidence", "decision", *([] if model else ["model"])]
     api.show(found, lambda _: screen.table(headers, rows, "There are no such predictions."))
 
 

@@ -21,7 +21,7 @@ ReviewId: TypeAlias = Annotated[str, Argument(help="Its prediction's id.")]
 Order: TypeAlias = Annotated[Literal["least_confident", "oldest"], Option(help="Which come first.")]
 TOKEN = Option(metavar="TOKEN", help="The token that claiming gave.")
 
-QUESTION = "Is the answer right? (y)es, (n)o, (c)annot tell, (s)kip, (q)uit"
+CHOICES = "(y)es, (n)o, (c)annot tell, (s)kip, (q)uit"
 FINDINGS: dict[str, "Finding"] = {"y": "confirm", "n": "correct", "c": "cannot_tell"}
 
 
@@ -51,7 +51,9 @@ def _settle(client: "Client", item: "Claimed") -> bool:
     """Ask until a verdict is taken or the review is skipped. False if the reviewer quits."""
     from casetwin.client import Refused
 
-    while (choice := typer.prompt(QUESTION).strip().lower()) not in ("q", "quit"):
+    # The answer is said again, since many features push it off the screen.
+    question = screen.text(f"Is {screen.spelt(item.solution)} right? {CHOICES}").plain
+    while (choice := typer.prompt(question).strip().lower()) not in ("q", "quit"):
         choice = {"yes": "y", "no": "n", "skip": "s"}.get(choice, choice)
         try:
             if choice == "s":

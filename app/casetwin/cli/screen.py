@@ -13,6 +13,8 @@ from rich.text import Text
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 NOTHING = "-"
 UNWRAPPED = 10_000
+UNBROKEN = ("id", "prediction id", "confidence", "decision")
+"""Columns that a narrow terminal does not fold. An id must stay whole to be copied."""
 
 
 def console(*, errors: bool = False) -> Console:
@@ -98,10 +100,9 @@ def facts(pairs: Mapping[str, object]) -> None:
 
 
 def table(headers: Sequence[object], rows: Iterable[Sequence[object]], empty: str | None = None) -> None:
-    """An id is never broken, so that it can be copied."""
     made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for header in headers:
-        made.add_column(text(header), overflow="fold", no_wrap=header in ("id", "prediction id"))
+        made.add_column(text(header), overflow="fold", no_wrap=header in UNBROKEN)
     for row in rows:
         made.add_row(*map(text, row))
     if made.row_count:
