@@ -72,11 +72,11 @@ def test_a_report_follows_the_policy_as_it_is_now(api, loans):
 
 
 def test_reports_are_for_admins(server, houses):
-    client = server.client_with("predict")
-    for path in (f"{houses}/versions/1/comparison", "/v1/case-bases/reported-houses/health"):
-        refused(client.get(path), 403)
-        refused(client.post(path), 403)
-    refused(client.get(f"{houses}/versions/1/report"), 403)
+    with server.client_with("predict") as client:
+        for path in (f"{houses}/versions/1/comparison", "/v1/case-bases/reported-houses/health"):
+            refused(client.get(path), 403)
+            refused(client.post(path), 403)
+        refused(client.get(f"{houses}/versions/1/report"), 403)
 
 
 def test_a_report_that_cannot_exist_says_why(api, houses, name):

@@ -48,6 +48,8 @@ def examine(
     space, nearest = SolutionSpace.of(memory), memory.left_out(np.arange(len(rows))).retrieve(RETRIEVED)
     competence = Competence.of(memory, nearest.cases, space)
     progress(0.5)
+    # One wrong solution makes its neighbourhood look noisy, and so would excuse another nearby.
+    memory.hide(np.flatnonzero(estimate_confidence(memory) < DOUBTFUL))
     mislabelled = _suspects(estimate_confidence(memory), competence, nearest, named)
     progress(0.8)
     features = np.array([feature.name for feature in cases.table.features])[encoder.owners]

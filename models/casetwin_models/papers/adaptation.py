@@ -1,11 +1,11 @@
 """Reasoners that adapt base cases by rules made on demand from pairs of nearby cases."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from casetwin_models.cases import Unsuitable
+from casetwin_models.cases import State, Unsuitable
 from casetwin_models.compiled import kernel
 from casetwin_models.memory import Memory, Queries
 from casetwin_models.papers.reasoners import MOST_CASES, TOUCHING, Nearest, select
@@ -42,6 +42,12 @@ class Ear(Nearest):
                 "Choose auto, nearest, knn or confknn."
             )
         super().check(options, classes)
+
+    @classmethod
+    def from_state(cls, state: State, memory: Memory) -> Self:
+        reasoner = super().from_state(state, memory)
+        reasoner.solve(memory.ask(memory.points[:1]), False)  # loads the kernel before a query needs it
+        return reasoner
 
     def solve(self, queries: Queries, explain: bool) -> Finding:
         adaptation = self._adapt(queries, SHOWN_BASE_CASES if explain else 0)
