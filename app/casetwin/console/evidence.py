@@ -15,13 +15,8 @@ MOST_CASES = 4
 """More columns than this would not fit beside the query."""
 
 
-class Witness(NamedTuple):
-    title: str
-    case: Case
-
-
 class Cell(NamedTuple):
-    value: Any
+    value: str
     differs: bool
     matters: bool
     """Whether it is one of the differences that set this case furthest from the query."""
@@ -30,13 +25,13 @@ class Cell(NamedTuple):
 
 class Line(NamedTuple):
     name: str
-    value: Any
+    value: str
     cells: list[Cell]
 
 
 @dataclass(frozen=True)
 class Layout:
-    witnesses: list[Witness]
+    cases: list[Case]
     greatest: list[Line]
     other: list[Line]
     """Those in which most cases differ come first."""
@@ -46,26 +41,26 @@ class Layout:
 def lay_out(
     columns: Sequence[Feature], query: Mapping[str, Any], explanation: Evidence | Explanation | None
 ) -> Layout:
-    witnesses = _witnesses(explanation) if explanation else []
-    cases = [witness.case for witness in witnesses]
+    cases = _cases(explanation) if explanation else []
     lines = {
-        name: Line(name, query.get(name), [_cell(name, kind, query.get(name), case) for case in cases])
+        name: Line(
+            name, _shown(kind, query.get(name)), [_cell(name, kind, query.get(name), c) for c in cases]
+        )
         for name, kind in columns
     }
     ranked = sorted((rank, name) for case in cases for rank, name in enumerate(case.differences))
     greatest = [lines.pop(name) for _, name in ranked if name in lines]
     rest = sorted(lines.values(), key=lambda line: -_differing(line))
     other = [line for line in rest if _differing(line)]
-    return Layout(witnesses, greatest, other, rest[len(other) :])
+    return Layout(cases, greatest, other, rest[len(other) :])
 
 
-def _witnesses(explanation: Evidence | Explanation) -> list[Witness]:
-    chosen: list[Witness] = []
+def _cases(explanation: Evidence | Explanation) -> list[Case]:
+    chosen: list[Case] = []
     brackets = explanation.bracketing
-    offered = [(side.capitalize(), brackets.get(side)) for side in ("supporting", "opposing")]
-    for title, case in [*offered, *(("Similar", case) for case in explanation.cases)]:
-        if case and all(case != witness.case for witness in chosen):
-            chosen.append(Witness(title, case))
+    for case in (brackets.get("supporting"), brackets.get("opposing"), *explanation.cases):
+        if case and case not in chosen:
+            chosen.append(case)
     return chosen[:MOST_CASES]
 
 
@@ -75,13 +70,20 @@ def _differing(line: Line) -> int:
 
 def _cell(name: str, kind: str, asked: Any, case: Case) -> Cell:
     if case.features is None:
-        return Cell(None, False, False, "")
+        return Cell("", False, False, "")
     value = case.features.get(name)
     ours, theirs = _plain(asked), _plain(value)
     gap = ""
     if ours != theirs and kind == "number" and {type(ours), type(theirs)} <= {int, float}:
         gap = ("+" if theirs > ours else "\N{MINUS SIGN}") + wording.figure(abs(theirs - ours), 3)
-    return Cell(value, ours != theirs, name in case.differences, gap)
+    return Cell(_shown(kind, value), ours != theirs, name in case.differences, gap)
+
+
+def _shown(kind: str, value: Any) -> str:
+    plain = _plain(value)
+    if plain is None:
+        return "(missing)"
+    return wording.value(float(plain) if kind == "number" and type(plain) in (int, float) else value)
 
 
 def _plain(value: Any) -> Any:

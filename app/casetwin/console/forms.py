@@ -1,7 +1,9 @@
 """What a browser sent, as the values that the API's shapes take."""
 
 import math
+import re
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
 
@@ -44,6 +46,11 @@ class Form:
         if not isinstance(upload, UploadFile) or not upload.filename:
             raise Invalid("Choose a file first.")
         return upload
+
+
+def name_of(filename: str) -> str:
+    """A name that the API takes, for what a file holds."""
+    return re.sub(r"[^a-z0-9]+", "-", PurePath(filename).stem.lower()).strip("-")[:100]
 
 
 def number(text: str | None, name: str, unit: float = 1) -> float | None:

@@ -73,8 +73,12 @@ def tenths() -> Axis:
 
 
 def scale(values: Iterable[float]) -> Axis:
-    """An axis of solutions, in per cent of its width."""
-    return _axis(values, 4, 96, lambda tick: wording.figure(tick, 8))
+    """An axis of solutions, in per cent of its width. It ends near them, and not at a round tick."""
+    values = list(values)
+    rounded = _axis(values, 4, 96, lambda tick: wording.figure(tick, 8))
+    margin = (rounded.high - rounded.low) / 12
+    low, high = min(values) - margin, max(values) + margin
+    return Axis(low, high, 3, 97, [tick for tick in rounded.ticks if low <= tick[0] <= high])
 
 
 def line(x: Axis, y: Axis, xs: Iterable[float], ys: Iterable[float | None]) -> str:

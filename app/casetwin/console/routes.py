@@ -7,6 +7,7 @@ from casetwin.console.pages import (
     models,
     predictions,
     reviews,
+    scoring,
     sign_in,
     training,
     trying,
@@ -14,7 +15,9 @@ from casetwin.console.pages import (
     versions,
 )
 
+PARTS = reviews, models, versions, training, trying, scoring, predictions, case_bases, uploads, keys, sign_in
+
 router = APIRouter()
-for part in (reviews, models, versions, training, trying, predictions, case_bases, uploads, keys, sign_in):
+for part in PARTS:
     router.include_router(part.router)
 router.mount("/static", StaticFiles(packages=[("casetwin.console", "static")]))

@@ -63,7 +63,7 @@ def span(seconds: float | None) -> str:
 
 
 def age(moment: datetime | None) -> str:
-    return span(moment and time.time() - moment.timestamp())
+    return span(time.time() - moment.timestamp() if moment else None)
 
 
 def when(moment: datetime) -> str:

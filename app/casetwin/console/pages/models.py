@@ -71,7 +71,6 @@ def version_page(visit: Admin, model: Name, number: Count) -> Response:
         model=actions.show(row),
         version=version,
         report=report,
-        tried=tried,
         what_if=report.routing if tried is None else policies.what_if(service, model, tried, None, number),
         threshold=threshold,
         comparison=comparison,

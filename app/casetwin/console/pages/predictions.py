@@ -4,6 +4,7 @@ from fastapi import Response
 from pydantic import TypeAdapter
 
 from casetwin import limits
+from casetwin.console import search
 from casetwin.console.visits import Predicting, Visit, page_router
 from casetwin.models import actions as models
 from casetwin.outcomes import actions as outcomes
@@ -24,8 +25,8 @@ def predictions_page(visit: Predicting) -> Response:
         if (prediction_id := form.text("id")) is not None:
             return visit.go(f"/predictions/{records.get(visit.service, visit.key, prediction_id).id}")
         asked = form.texts("model", "reference", "decision", "since", "until")
-        search = _search(asked | {"max_confidence": form.share("max_confidence")})
-        page = records.page(visit.service, visit.key, search, visit.paging(25))
+        wanted = _search(asked | {"max_confidence": form.share("max_confidence")})
+        page = search.page(visit.service, visit.key, wanted, visit.paging(25))
     with visit.service.db.read() as db:
         names = [model.name for model in models.page(db, visit.key, Paging(limit=limits.PAGE_ITEMS)).items]
     return visit.page("predictions", page=page, names=names)

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from casetwin import limits
 from casetwin.black_boxes import uploads
 from casetwin.case_bases import actions as case_bases
-from casetwin.console.forms import Form
+from casetwin.console.forms import Form, name_of
 from casetwin.console.pages.models import rule_of
 from casetwin.console.visits import Admin, page_router
 from casetwin.models import actions, ordering
@@ -39,6 +39,18 @@ def train_page(visit: Admin) -> Response:
             return visit.page("choose_case_base", case_bases=case_bases.page(db, ALL).items)
         case_base, files = case_bases.find(db, _name(name)).document(), uploads.page(db, ALL).items
     return visit.page("train", model=model, case_base=case_base, files=files)
+
+
+@router.post("/file", max_body_size=limits.UPLOAD_BYTES)
+def upload_model_file(visit: Admin) -> Response:
+    """The whole form comes with the file, so that it can be shown again with the file chosen."""
+    with visit.attempt():
+        upload = visit.form.file("model_file")
+        made = uploads.create(
+            visit.service.db, visit.key, name_of(upload.filename or "") or "model", upload.file
+        )
+        visit.form = Form({**visit.form.fields, "file": made.name})
+    return train_page(visit)
 
 
 @router.post("")

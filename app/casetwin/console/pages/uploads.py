@@ -1,9 +1,7 @@
 """From a file to a case base: send it, see how it was read, put that right, register it."""
 
-import re
 from collections import defaultdict
 from contextlib import suppress
-from pathlib import PurePath
 from typing import Any
 
 from fastapi import Response
@@ -13,7 +11,7 @@ from casetwin import limits
 from casetwin.case_bases import actions
 from casetwin.case_bases.shapes import Preview, PreviewForm, RegisterForm
 from casetwin.console import pending
-from casetwin.console.forms import Form
+from casetwin.console.forms import Form, name_of
 from casetwin.console.pages.case_bases import case_bases_page
 from casetwin.console.visits import Admin, page_router
 from casetwin.files.schema import listed
@@ -43,8 +41,7 @@ def preview_page(visit: Admin, id: str) -> Response:
             # Without the choice that failed, the columns can still be shown to choose again.
             with suppress(Invalid, ValidationError):
                 preview = actions.preview(path, PreviewForm.model_validate(_reading(visit.form)))
-    name = re.sub(r"[^a-z0-9]+", "-", PurePath(filename).stem.lower()).strip("-")[:100]
-    return visit.page("upload", id=id, filename=filename, name=name, preview=preview)
+    return visit.page("upload", id=id, filename=filename, name=name_of(filename), preview=preview)
 
 
 @router.post("/{id}")

@@ -23,8 +23,9 @@ document.addEventListener("keydown", (event) => {
   const target = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
   if (!target) return;
   event.preventDefault();
-  if (target.matches("a, button, [type=radio]")) target.click();
-  else target.focus();
+  if (target.matches("a, button, [type=radio]")) return target.click();
+  target.focus();
+  if (target.matches("input")) target.select();
 });
 
 // A form is sent once, however often its key is pressed.
@@ -63,7 +64,7 @@ function latest(work) {
     try {
       while (again) {
         again = false;
-        await work(element, () => again);
+        await work(element);
       }
     } finally {
       running = false;
@@ -83,12 +84,13 @@ on("input", "[data-shows]", (slider) => {
   showThreshold(slider);
 });
 
-const readAgain = latest(async (_, isStale) => {
+const readAgain = latest(async () => {
   const sent = () => new URLSearchParams(new FormData(byId("reading")));
   const body = sent();
   const form = (await fetchPage(byId("reading").action, { method: "POST", body })).getElementById("reading");
-  // What was typed while the file was being read is worth more than the new preview.
-  if (!form || isStale() || String(body) !== String(sent()) || byId("reading").ariaBusy) return;
+  if (!form || byId("reading").ariaBusy) return;
+  // What was typed while the file was being read must not be lost.
+  if (String(body) !== String(sent())) return readAgain();
   const focused = document.activeElement.name;
   byId("reading").replaceWith(form);
   form.elements[focused]?.focus?.({ preventScroll: true });
