@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row
 from casetwin.monitoring.shapes import View, Width
 from casetwin.monitoring.tallying import DAY, HOUR, MINUTE, MINUTES_KEPT, finest, next_span, rounded
 from casetwin.predictions.ids import id_at
-from casetwin.predictions.records import _seconds as seconds
+from casetwin.predictions.records import seconds_of
 from casetwin.problems import Invalid
 
 WIDTHS: dict[Width, int] = {"minute": MINUTE, "hour": HOUR, "day": DAY}
@@ -41,9 +41,9 @@ def due_until(model: Row[Any]) -> int | None:
 
 def choose(db: Connection, model: Row[Any], view: View, retention_days: float | None) -> Period:
     now = time.time()
-    until = min(seconds(view.until), now) if view.until else now
+    until = min(seconds_of(view.until), now) if view.until else now
     if view.since:
-        since = max(seconds(view.since), 0)
+        since = max(seconds_of(view.since), 0)
     else:
         first = next_span(db, model.id, id_at(until - USUAL_DAYS * DAY), id_at(until))
         since = first[0] if first else max(until - HOUR, 0)

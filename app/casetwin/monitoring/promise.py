@@ -22,7 +22,7 @@ from casetwin.outcomes.tables import truths
 from casetwin.predictions.ids import id_at
 from casetwin.predictions.tables import predictions
 from casetwin.service import FRESH_SECONDS, Service
-from casetwin.storage.database import to_json
+from casetwin.storage.database import to_json, upsert
 from casetwin.webhooks.outbox import enqueue
 from casetwin_models.cases import Label
 from casetwin_models.table import Array
@@ -53,11 +53,11 @@ def check(service: Service, model: Row[Any], patience: float = PATIENCE_SECONDS)
             return before
         promise = _judge(db, model, version, before)
     judgement = {"grounds": grounds, "judged": time.time(), "promise": promise.model_dump(mode="json")}
-    save = sql.insert(service.db, promises).values(version_id=version.id, **judgement)
     # Of the processes that judge at once, only one saves, and so only one raises the alarm.
     unchanged = promises.c.judged == (saved.judged if saved else 0)
-    save = save.on_conflict_do_update(index_elements=["version_id"], set_=judgement, where=unchanged)
     with service.db.write() as db:
+        save = upsert(db, promises).values(version_id=version.id, **judgement)
+        save = save.on_conflict_do_update(index_elements=["version_id"], set_=judgement, where=unchanged)
         won = db.scalar(save.returning(promises.c.version_id))
         if won and promise.status == "broken" and not (before and before.status == "broken"):
             # A label is a value of the target, which may be private.

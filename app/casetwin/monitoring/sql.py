@@ -11,12 +11,10 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Integer,
-    Table,
     cast,
     func,
     literal_column,
 )
-from sqlalchemy.dialects import postgresql, sqlite
 
 from casetwin.storage.database import Database
 
@@ -38,11 +36,6 @@ def snapshot(database: Database) -> Iterator[Connection]:
     with database.read() as db:
         db.exec_driver_sql("BEGIN" if database.is_sqlite else POSTGRES_SNAPSHOT)
         yield db
-
-
-def insert(database: Database, table: Table) -> sqlite.Insert | postgresql.Insert:
-    """An insert that can be told what to do on a conflict."""
-    return sqlite.insert(table) if database.is_sqlite else postgresql.insert(table)
 
 
 def floor(db: Connection, positive: ColumnElement[Any]) -> ColumnElement[int]:

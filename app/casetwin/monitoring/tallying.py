@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Insert, Row, case, func, literal_column, select
@@ -12,7 +11,7 @@ from casetwin.monitoring import sql
 from casetwin.monitoring.tables import sampled, tallied, tallies
 from casetwin.predictions.ids import id_at
 from casetwin.predictions.tables import predictions
-from casetwin.storage.database import Database
+from casetwin.storage.database import Database, upsert
 
 MINUTE, HOUR, DAY = WIDTHS = (60, 3600, 86_400)
 MINUTES_KEPT = 2 * DAY
@@ -175,23 +174,22 @@ def _save(
         for tally in found
     ]
     model = select(models.c.id).where(models.c.id == model_id).with_for_update(read=True, key_share=True)
-    begin = sql.insert(database, tallied).values(model_id=model_id, counted="", settled="")
     move = tallied.update().filter_by(model_id=model_id, counted=before[0], settled=before[1])
     still = select(predictions.c.id, predictions.c.model_id).where(predictions.c.id.in_(chosen))
-    set_aside = sql.insert(database, sampled).from_select(list(sampled.c), still)
     with database.write() as db:
         if db.scalar(model) is None:
             return False
         if not any(before):
-            db.execute(begin.on_conflict_do_nothing())
+            db.execute(
+                upsert(db, tallied).values(model_id=model_id, counted="", settled="").on_conflict_do_nothing()
+            )
         if db.execute(move.values(counted=after[0], settled=after[1])).rowcount and rows:
-            db.execute(_addition(database), rows)
-            db.execute(set_aside.on_conflict_do_nothing())
+            db.execute(_addition(db), rows)
+            db.execute(upsert(db, sampled).from_select(list(sampled.c), still).on_conflict_do_nothing())
     return True
 
 
-@lru_cache(maxsize=1)
-def _addition(database: Database) -> Insert:
-    add = sql.insert(database, tallies)
+def _addition(db: Connection) -> Insert:
+    add = upsert(db, tallies)
     sums = {name: tallies.c[name] + add.excluded[name] for name in ("predictions", "confidence")}
     return add.on_conflict_do_update(index_elements=tallies.primary_key, set_=sums)

@@ -67,9 +67,9 @@ def page(service: Service, key: Key, search: Search, paging: Paging) -> Page[Rec
     if search.max_confidence is not None:
         query = query.where(predictions.c.confidence <= search.max_confidence)
     if search.since:
-        query = query.where(predictions.c.id >= id_at(_seconds(search.since)))
+        query = query.where(predictions.c.id >= id_at(seconds_of(search.since)))
     if search.until:
-        query = query.where(predictions.c.id < id_at(_seconds(search.until)))
+        query = query.where(predictions.c.id < id_at(seconds_of(search.until)))
     with service.db.read() as db:
         if search.model:
             key.require_model(search.model)
@@ -78,7 +78,7 @@ def page(service: Service, key: Key, search: Search, paging: Paging) -> Page[Rec
     return Page(items=show(service, key, rows), next=following)
 
 
-def _seconds(moment: datetime) -> float:
+def seconds_of(moment: datetime) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 

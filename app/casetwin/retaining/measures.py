@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casetwin.retaining.shapes import Change, Estimate, Measure, Result
+from casetwin.retaining.shapes import Change, Measure, Result, TrialFigure
 from casetwin_models.evaluation.measures import Z
 from casetwin_models.table import Array
 
@@ -44,10 +44,10 @@ class Mean(NamedTuple):
     unseen: float
     """How far one more of the heaviest predictions could move it."""
 
-    def estimate(self, low: float = -np.inf, high: float = np.inf) -> Estimate:
+    def estimate(self, low: float = -np.inf, high: float = np.inf) -> TrialFigure:
         # Two unseen predictions keep the interval open where a few heavy audits happen to agree.
         reach = Z * float(np.sqrt(self.influence @ self.influence + 2 * self.unseen**2))
-        return Estimate(
+        return TrialFigure(
             value=self.value, interval=(max(self.value - reach, low), min(self.value + reach, high))
         )
 

@@ -29,7 +29,7 @@ class Retained(Document):
     notes: list[str]
 
 
-class Estimate(Document):
+class TrialFigure(Document):
     value: float
     interval: tuple[float, float]
     """At 95%."""
@@ -39,9 +39,9 @@ class Measure(Document):
     """A figure of no answers is null."""
 
     name: Literal["accuracy", "mean_error", "brier_score", "error_among_accepted", "share_reviewed"]
-    live: Estimate | None
-    new: Estimate | None
-    difference: Estimate | None
+    live: TrialFigure | None
+    new: TrialFigure | None
+    difference: TrialFigure | None
     """New less live, on the same predictions."""
     change: Change
 
