@@ -6,6 +6,7 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from onnx import TensorProto, helper
 
 import making
 from casetwin.console import search
@@ -245,3 +246,14 @@ def test_no_input_breaks_a_page(api, admin, houses, form):
         assert reply.status_code < 500, fields
 
     check()
+
+
+def test_a_model_file_can_be_uploaded_from_the_training_form(admin, houses, name):
+    inputs = [helper.make_tensor_value_info("x", TensorProto.FLOAT, [None, 1])]
+    outputs = [helper.make_tensor_value_info("y", TensorProto.FLOAT, [None, 1])]
+    graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "same", inputs, outputs)
+    file = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+    files = {"model_file": (f"{name}.onnx", file.SerializeToString())}
+    reply = admin.post("/train/file", files=files, case_base=houses, kind="uploaded", tolerance="1234")
+    assert admin.alert(reply) is None
+    assert f'"{name}" selected' in reply.text and 'value="1234"' in reply.text

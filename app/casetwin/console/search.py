@@ -50,4 +50,4 @@ def _edge(
 
 
 def _id_at(moment: datetime) -> str:
-    return id_at(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    return id_at(records.seconds_of(moment))

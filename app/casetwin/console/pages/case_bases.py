@@ -65,9 +65,11 @@ def health_page(visit: Admin, name: Name) -> Response:
 
 @router.post("/{name}/health")
 def examine(visit: Admin, name: Name) -> Response:
-    with visit.attempt(), visit.service.db.write() as db:
-        reports.order_health(db, visit.key, name)
-    return health_page(visit, name) if visit.failure else visit.go(f"/case-bases/{name}/health")
+    with visit.attempt():
+        with visit.service.db.write() as db:
+            reports.order_health(db, visit.key, name)
+        return visit.go(f"/case-bases/{name}/health")
+    return health_page(visit, name)
 
 
 @router.post("/{name}/files", max_body_size=limits.UPLOAD_BYTES)
