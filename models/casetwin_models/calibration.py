@@ -15,11 +15,13 @@ class Calibration(Stored):
     """A smooth, strictly increasing map from log-odds to a probability that is never 0 or 1.
 
     weights : intercept, and slopes well below and well above `pivot`.
+    lowest : the lowest log-odds that were seen. No evidence softens a fall below them.
     """
 
     pivot: float
     weights: Array
     margin: float
+    lowest: float
 
     @classmethod
     def fit(cls, odds: Array, right: Array, trust: float = 1.0) -> "Calibration":
@@ -31,21 +33,24 @@ class Calibration(Stored):
         features = np.c_[np.ones(count), (centred - curve) / 2, (centred + curve) / 2]
         prior, firmness = np.array([trust * pivot, trust, trust]), np.array([0.3, 8, 8])
         weights = fit_odds(features, shares, prior, firmness, np.array([-np.inf, 0.02, 0.02]))
-        return cls(pivot, weights, 0.5 / (count + 1))
+        return cls(pivot, weights, 0.5 / (count + 1), float(odds.min()))
 
     def __call__(self, odds: Array) -> Array:
         probabilities = np.empty(len(odds))
-        _calibrate(odds, self.pivot, self.weights, self.margin, probabilities)
+        _calibrate(odds, self.pivot, self.weights, self.margin, self.lowest, probabilities)
         return probabilities
 
 
 @kernel
-def _calibrate(odds: Array, pivot: float, weights: Array, margin: float, probabilities: Array) -> None:
+def _calibrate(
+    odds: Array, pivot: float, weights: Array, margin: float, lowest: float, probabilities: Array
+) -> None:
     for row in range(len(odds)):
         centred = odds[row] - pivot
         curve = math.sqrt(centred * centred + 1)
         bent = weights[0] + weights[1] * (centred - curve) / 2 + weights[2] * (centred + curve) / 2
-        probabilities[row] = margin + (1 - 2 * margin) / (1 + math.exp(-bent))
+        bent -= max(lowest - odds[row], 0.0) * max(1.5 - weights[1], 0.0)
+        probabilities[row] = margin + (1 - 2 * margin) / (1 + math.exp(min(-bent, 500.0)))
 
 
 def conformal_bound(scores: Array, level: float) -> float | None:

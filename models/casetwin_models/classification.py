@@ -36,7 +36,8 @@ class LabelJudge(Stored):
     needs_probabilities: bool
 
     INDICATORS = (
-        "nearest_distance", "mean_distance", "neighbour_vote", "forest_vote", "distance_to_label", "nearby_error"
+        "nearest_distance", "mean_distance", "neighbour_vote", "forest_vote", "distance_to_label",
+        "nearby_error",
     )  # fmt: skip
 
     @classmethod

@@ -16,7 +16,8 @@ def kernel(function: Function) -> Function:
     """Compile once for all processes, and run without the interpreter's lock.
 
     Sums may be reordered for SIMD, but infinities and NaN keep their meaning. The cache notices
-    changes only to a kernel's own file, so a kernel calls none from another.
+    changes only to a kernel's own file, so a kernel calls none from another, and a change to a constant
+    that kernels import needs `__pycache__` cleared.
     """
     options = {
         "cache": True,

@@ -9,7 +9,7 @@ import numpy as np
 
 from casetwin_models.cases import Cases
 from casetwin_models.compiled import Stored, kernel
-from casetwin_models.ranges import Doubt, keeps_growing, novelty, usual_range
+from casetwin_models.ranges import LARGEST, Doubt, keeps_growing, novelty, usual_range
 from casetwin_models.table import Array, Table
 from casetwin_models.validation import sample
 
@@ -19,7 +19,7 @@ UNSEEN, _NEVER_MISSING = -1, -2
 
 
 class Encoded(NamedTuple):
-    """Points, and for each the `Doubt` about its values, the feature concerned, and how grave it is (1 up)."""
+    """Points, each with the `Doubt` about its values, the feature concerned, and how grave it is (1 up)."""
 
     points: Array
     doubts: Array
@@ -121,7 +121,7 @@ def _scale(values: Array, growing: bool) -> tuple[float, ...]:
     known = values[~np.isnan(values)]
     if not len(known):
         return 0, 1, 0, 1, -np.inf, np.inf, np.inf, True
-    known = np.clip(known, -1e150, 1e150)  # so that squares stay finite
+    known = np.clip(known, -LARGEST, LARGEST)
     low, high = usual_range(known)
     some = sample(known, 50_000)
     # Means of the middle values are as robust as medians, and give no single case's value away.
@@ -129,7 +129,7 @@ def _scale(values: Array, growing: bool) -> tuple[float, ...]:
     centre = float(np.sort(some)[quarter : len(some) - quarter].mean())
     away = np.abs(some - centre)
     spread = 2 * float(np.median(away[away > 0])) if away.any() else float(known.std()) or 1.0
-    spread = max(spread, 0.1 * float(away.mean()))
+    spread = max(spread, 0.05 * float(np.quantile(away, 0.95)))
     drawn = np.arcsinh((some - centre) / spread)
     most = known.max() + 1e-3 * spread if growing else np.inf
     missing = len(known) < len(values)
@@ -165,6 +165,7 @@ def _encode(
                 if not scales[at, 7] and worst < 1:
                     doubt, feature, worst = Doubt.NEVER_MISSING.value, at, 1.0
                 continue
+            value = min(max(value, -LARGEST), LARGEST)
             away = min(max((min(value, scales[at, 6]) - scales[at, 0]) / scales[at, 1], -1e12), 1e12)
             drawn = math.copysign(math.log(abs(away) + math.sqrt(away * away + 1)), away)
             plain[2 * at], plain[2 * at + 1] = (drawn - scales[at, 2]) / scales[at, 3], 0.0

@@ -56,7 +56,7 @@ def _of_numbers(twin: Twin, answers: Array, opinions: Array, explanation: Explan
             record = f"was off by about {amount}"
         else:
             record = f"ran {amount} high" if bias > 0 else f"ran {amount} low"
-        texts.append(f"Similar cases point to about {opinion:{style}}, and the model {record} on them.")
+        texts.append(f"Similar cases point to about {opinion:{style}}, and the model {record} on such cases.")
     return texts
 
 
@@ -66,7 +66,7 @@ def _of_labels(twin: Twin, answers: Array, opinions: Array, explanation: Explana
     texts = []
     for answer, opinion, vote, error in zip(answers.tolist(), opinions.tolist(), votes, errors, strict=True):
         text = f"Weighted by similarity, {vote:.0%} of the nearest cases are {names[answer]}"
-        text += f", and the model was wrong on {error:.0%} of them"
+        text += f", and the model was wrong on {error:.0%} of such cases"
         texts.append(f"{text}." if opinion == answer else f"{text}; the cases point to {names[opinion]}.")
     return texts
 

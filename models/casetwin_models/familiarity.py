@@ -19,7 +19,7 @@ class Familiarity(Stored):
 
     distance : how far from every case a query may lie.
     low, high : the plausible answers.
-    dissent : how strongly the cases may contradict an answer. Beyond the held-out answers' worst,
+    dissent : how strongly the cases may contradict an answer. Well beyond that of held-out answers,
         nothing says whether the black box knows better or has gone wrong.
     surprise : the mean error of the Gaussian process, against which dissent on a number is measured.
     """
@@ -38,7 +38,13 @@ class Familiarity(Stored):
         dissent = np.empty(len(answers))
         _dissent(*hearing, answers, surprise, dissent)
         if memory.n_labels is not None:
-            return cls(distance, 0.0, float(memory.n_labels), max(1.5 * float(dissent.max()), 30.0), surprise)
+            return cls(
+                distance,
+                0.0,
+                float(memory.n_labels),
+                max(1.5 * float(np.quantile(dissent, 0.99)), 30.0),
+                surprise,
+            )
         low, high = usual_range(memory.values)
         return cls(distance, low, high, 1.5 * float(dissent.max()), surprise)
 

@@ -26,8 +26,11 @@ class Forest(Stored):
     members: Array
 
     @classmethod
-    def grow(cls, points: Array, targets: Array, rows: Array, bags: Array, leaf: int) -> "Forest":
-        """A tree for each (cases,) mask in `bags`. Integer targets are classes; `rows` name the cases."""
+    def grow(cls, points: Array, targets: Array, rows: Array, bags: Array, least: int) -> "Forest":
+        """A tree for each (cases,) mask in `bags`. Integer targets are classes; `rows` name the cases.
+
+        A node is split from `least` cases up. A limit on leaf size would end a branch at any lopsided draw.
+        """
         from sklearn import config_context
         from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
@@ -39,7 +42,7 @@ class Forest(Stored):
         roots, nodes, thresholds, members, first_node, first_member = [], [], [], [], 0, 0
         for number, bag in enumerate(bags):
             share = 1.0 if number % 2 else 0.33  # sharp trees and diverse ones each suit some data
-            model = kind(min_samples_leaf=leaf, max_features=share, random_state=random)
+            model = kind(min_samples_split=least, max_features=share, random_state=random)
             with config_context(skip_parameter_validation=True):
                 tree = model.fit(points[bag], targets[bag].astype(float), check_input=False).tree_
             shuffled = random.permutation(len(rows))

@@ -35,7 +35,7 @@ def odds_of(solutions: Array, belief: Array, tolerance: Tolerance | None) -> Arr
 
 
 def odds_within(low: Array, high: Array, belief: Array, errors: Array) -> Array:
-    """Log-odds that the true value is within bounds, given the expected `errors` of their solutions or none."""
+    """Log-odds that the true value is within bounds, given their solutions' expected `errors`, if any."""
     odds = np.empty(len(belief))
     _odds_within(low, high, belief, errors, odds)
     return odds

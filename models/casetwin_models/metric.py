@@ -55,7 +55,8 @@ def learn_metric(cases: Cases, given: dict[str, float], units: Array | None = No
     outputs = Targets.fit(some.solutions, None if cases.labels is None else len(cases.labels)).of(
         some.solutions
     )
-    similarity = likeliest((points * first.astype(np.float32))[:, kept], outputs, free[kept])
+    trust = np.ones(len(some)) if some.confidence is None else np.nan_to_num(some.confidence, nan=1.0)
+    similarity = likeliest((points * first.astype(np.float32))[:, kept], outputs, trust, free[kept])
 
     scales = np.zeros((2, len(first)))
     scales[:, kept] = similarity.scales * first[kept]

@@ -67,7 +67,7 @@ class NamedParts:
 
     @classmethod
     def fit(cls, names: tuple[str, str], lesson: Lesson, queries: Queries, opinions: Array) -> "NamedParts":
-        """`queries` are the cases of the lesson's evidence, held out, and `opinions` the twin's own on them."""
+        """`queries` are the lesson's evidence, held out, and `opinions` the twin's own on them."""
         reasoning, scoring = look_up(*names)
         reasoner = method = None
         if reasoning:

@@ -18,11 +18,23 @@ _BLOCK = 64
 
 @dataclass
 class Similarity(Stored):
-    """scales : (2, dimensions) float32, and sizes : (2,) of the smooth and the rough term."""
+    """How alike two cases' solutions are expected to be.
+
+    scales : (2, dimensions) float32, and sizes : (2,) of the smooth and the rough term.
+    noise, doubt : the variance of a trusted solution, and how much more an untrusted one has.
+    """
 
     scales: Array
     sizes: Array
     noise: float
+    doubt: float
+
+    def noises(self, trust: Array) -> Array:
+        return np.asarray(self.noise / np.maximum(trust, 1e-3) + self.doubt * (1 - trust) ** 2)
+
+    def worth(self, trust: Array) -> Array:
+        """A case's weight among others: 1 if fully trusted, and less as its noise outgrows their spread."""
+        return np.asarray(trust / (1 + self.doubt * (1 - trust) ** 2 / (self.noise + 0.02)))
 
     def among(self, points: Array) -> Array:
         """(points, points) their similarities."""
@@ -102,8 +114,7 @@ class Process(Stored):
 
         outputs, blocks = targets.of(solutions[anchors]), in_blocks(points[anchors])
         matrix = similarity.among(points[anchors])
-        distrust = 1 / np.maximum(trust[anchors], 1e-3) - 1
-        noise = similarity.noise + distrust * max(similarity.noise, 0.1) + 1e-6 * similarity.sizes.sum()
+        noise = similarity.noises(trust[anchors]) + 1e-6 * similarity.sizes.sum()
         matrix[np.diag_indices(len(anchors))] += noise
 
         def solve(kept: Array) -> tuple[Array, Array]:
@@ -121,7 +132,7 @@ class Process(Stored):
             process._left_out = outputs - says.T[: len(anchors)] / precision[:, None]
         else:
             folds, forward = validation.folds[anchors], validation.kind == "time"
-            # The first period is never tested, but the forest learns from opinions on its cases too.
+            # The first period is never tested, but as neighbours its cases need an opinion too.
             process._by_fold = {
                 fold: solve(folds < fold if forward and fold else folds != fold)[0]
                 for fold in np.unique(validation.folds).tolist()

@@ -7,6 +7,9 @@ import numpy as np
 from casetwin_models.cases import Cases
 from casetwin_models.table import Array
 
+LARGEST = 1e150
+"""Values are cut off here, so that their squares stay finite."""
+
 
 class Doubt(IntEnum):
     NONE = 0
@@ -31,7 +34,7 @@ def keeps_growing(values: Array, cases: Cases) -> bool:
         known &= np.isnan(cases.chance)
     order = np.arange(len(values)) if cases.times is None else cases.times
     known &= np.isfinite(order)
-    values, order = values[known], order[known]
+    values, order = np.clip(values[known], -LARGEST, LARGEST), order[known]
     if len(values) < 2 or not np.ptp(values) or not np.ptp(order):
         return False
     whole = bool((values == np.round(values)).all())

@@ -49,7 +49,8 @@ class NumberJudge(Stored):
 
     needs_probabilities = False
     INDICATORS = (
-        "nearest_distance", "mean_distance", "neighbour_spread", "adapted_solution", "nearby_error", "nearby_bias"
+        "nearest_distance", "mean_distance", "neighbour_spread", "adapted_solution", "nearby_error",
+        "nearby_bias",
     )  # fmt: skip
 
     @classmethod

@@ -45,7 +45,7 @@ def of_leaves(
 
 @kernel
 def _hear(sums: _Sums, records: Array, case: int, weight: float, answer: float) -> _Sums:
-    """Add a case to the weighted sums of each column, the last being the weight. A tuple stays in registers."""
+    """Add a case to the weighted sums of each column and of the weights. A tuple stays in registers."""
     offset, error = records[case, 0] - answer, records[case, 1]
     return (
         sums[OFFSET] + weight * offset,

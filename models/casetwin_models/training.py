@@ -108,7 +108,7 @@ def _fit_judge(twin: Twin, hearing: Hearing, answers: Answers, truths: Array, fo
 def _check_latest(
     periods: Array, fair: Array, right: Array, promise: Callable[[Array], Array]
 ) -> tuple[Array, list[str]]:
-    """The held-out cases that still speak for the future: all, unless the latest period broke their promise."""
+    """The held-out cases that speak for the future: all, unless the latest period broke their promise."""
     latest, everything = periods == periods[fair].max(), np.ones(len(periods), bool)
     tested = fair & latest
     if min(tested.sum(), (fair & ~latest).sum()) < MIN_EVIDENCE:
@@ -166,7 +166,7 @@ def _study(
     unsaid = np.isnan(given)
     memory.confidence = np.where(unsaid, estimate_confidence(memory), given) if unsaid.any() else given
     progress(0.45)
-    witnesses = Witnesses.fit(memory, evidence, validation, similarity, np.where(unsaid, 1, given))
+    witnesses = Witnesses.fit(memory, evidence, validation, similarity, given)
     progress(0.65)
     return encoder, weights, memory, witnesses
 
@@ -211,8 +211,9 @@ def _notes(twin: Twin, fair: int) -> list[str]:
     held, notes = twin.held_out_, []
     if twin.tolerance_is_default_ and twin.tolerance_:
         notes.append(
-            f"The tolerance, {twin.tolerance_.absolute:g}, was taken from the black box's own 90th-percentile error, so "
-            "about 90% of answers count as right however good it is. Set the error that you can accept."
+            f"The tolerance, {twin.tolerance_.absolute:g}, was taken from the black box's 90th-percentile "
+            "error, so about 90% of answers count as right however good it is. Set the error that you "
+            "can accept."
         )
     if held.useless:
         notes.append(

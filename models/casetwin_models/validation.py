@@ -143,6 +143,11 @@ def cross_fit(
     parts = Parallel()(
         delayed(fit_and_answer)(cases.take(train), cases.table.take(test)) for train, test in splits
     )
+    return gather(splits, parts)
+
+
+def gather(splits: list[tuple[Array, Array]], parts: list[Answers]) -> Evidence:
+    """The answers to each split's test rows, as one body of evidence."""
     rows = np.concatenate([test for _, test in splits])
     order = np.argsort(rows)
     return Evidence(rows[order], Answers.join(parts).take(order))

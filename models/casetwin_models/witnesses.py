@@ -44,27 +44,31 @@ class Witnesses(Stored):
 
     errors : (cases,) the black box's held-out error on each case; NaN where it learned the case.
     surprises : (cases,) for regression, the size of the process's held-out error on each case.
-    trust : (cases,) the user's confidence in each case, else 1. An estimated confidence weighs only the
-        nearest cases: it rests on a held-out case's own solution, and would flatter the other two views.
-    tested : when many errors are unknown, the leaves of a search tree over the cases with known ones.
+    weights : (cases, 2) each case's weight as a neighbour and in a leaf, from its confidence. An estimated
+        confidence counts only in the first: it rests on held-out cases' solutions, and flatters a forest.
+    tested : when some errors are unknown, the leaves of a search tree over the cases with known ones.
     """
 
     errors: Array
     surprises: Array
-    trust: Array
+    weights: Array
     tested: Array | None
     process: Process
     forest: Forest
 
     @classmethod
     def fit(
-        cls, memory: Memory, evidence: Evidence, validation: Validation, similarity: Similarity, trust: Array
+        cls, memory: Memory, evidence: Evidence, validation: Validation, similarity: Similarity, given: Array
     ) -> "Witnesses":
+        """`given` is the user's confidence in each case, or NaN."""
+        trust = np.nan_to_num(given, nan=1.0)
+        worth = similarity.worth(trust)
+        weights = np.c_[np.where(np.isnan(given), memory.confidence, worth), worth].astype(np.float32)
         count, solutions, everyone = len(memory), memory.solutions, np.arange(len(memory))
-        truths, given = solutions[evidence.rows], evidence.answers.solutions
+        truths, answers = solutions[evidence.rows], evidence.answers.solutions
         errors, surprises = np.full(count, np.nan), np.zeros(count, np.float32)
-        errors[evidence.rows] = truths - given if memory.n_labels is None else truths != given
-        tested = search.arrange(memory.points, evidence.rows) if 0 < len(truths) < 0.5 * count else None
+        errors[evidence.rows] = truths - answers if memory.n_labels is None else truths != answers
+        tested = search.arrange(memory.points, evidence.rows) if 0 < len(truths) < 0.98 * count else None
 
         # Anchors cost time with every query, and matter less as the nearest cases grow nearer.
         anchors = sample(everyone, 4_000 if count <= 4_000 else 2_560 if count <= 10_000 else 1_536)
@@ -74,16 +78,18 @@ class Witnesses(Stored):
             surprises = abs(solutions - process.opinions(memory.held_out(everyone))[:, 0])
 
         rows = sample(everyone, _FOREST_CASES)
-        inputs = _inputs(memory.points[rows], process.opinions(memory.held_out(rows)))
+        # The forest must not split on the process's opinions: among similar cases, a left-out opinion
+        # falls as the case's own solution rises, and trees would read the solution from it.
+        inputs = memory.points[rows]
         trees = 6 * int(np.clip(8e5 / len(rows) / (20 + inputs.shape[1]), 4, 25))
         bags = np.array([validation.bag(tree)[rows] for tree in range(trees)])
-        forest = Forest.grow(inputs, solutions[rows], rows, bags, leaf=2 + len(rows) // 10_000)
-        return cls(errors, surprises, trust.astype(np.float32), tested, process, forest).attach(memory)
+        forest = Forest.grow(inputs, solutions[rows], rows, bags, least=4 + len(rows) // 2_500)
+        return cls(errors, surprises, weights, tested, process, forest).attach(memory)
 
     def attach(self, memory: Memory) -> "Witnesses":
         """Prepare to hear the cases of this memory, as it is now."""
         known = ~np.isnan(self.errors)
-        weights = np.maximum(np.c_[memory.confidence, self.trust], 1e-3)
+        weights = np.maximum(self.weights, 1e-4)
         weights[memory.hidden] = 0
         errors = np.where(known, self.errors, 0)
         self._records = np.column_stack([memory.solutions, errors, known, self.surprises, weights])
@@ -103,17 +109,10 @@ class Witnesses(Stored):
             found = queries.search(*self._tested, MAX_CASES, memory.budget)
             near[:, _ERRORS] = testimony.of_neighbours(found, *asked, memory.points, points)[0][:, _ERRORS]
         opinions = self.process.opinions(queries)
-        spans, units = self.forest.leaves(_inputs(points, opinions)), _NO_UNITS
+        spans, units = self.forest.leaves(points), _NO_UNITS
         if validation is not None:
             units = validation.units.astype(np.int64)
             for tree in range(spans.shape[1]):
                 spans[validation.bag(tree)[queries.rows], tree] = 0
         leaves = testimony.of_leaves(spans, self.forest.members, *asked, units, queries.barred)
         return Hearing(near, votes, *leaves, opinions)
-
-
-def _inputs(points: Array, opinions: Array) -> Array:
-    """What the forest splits on: the point, and the process's opinion, repeated so that it is often tried."""
-    dimensions, outputs = points.shape[1], opinions.shape[1]
-    repeats = max(1, dimensions // 5 // outputs) if outputs <= 12 else 0
-    return np.concatenate([points, *[opinions] * repeats], axis=1, dtype=np.float32)
