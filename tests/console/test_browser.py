@@ -60,6 +60,8 @@ def test_the_whole_job_can_be_done_in_the_console(api, open_console, name):
     press(page, "Train")
     expect(page.get_by_role("heading", name="Confidence tells right answers")).to_be_visible()
 
+    page.get_by_label("Rule", exact=True).select_option("max_error_rate")
+    expect(page.get_by_label("Percentage", exact=True)).to_have_value("5")
     page.get_by_role("slider").fill("93")
     what_if = ok(api.get(f"/v1/models/{name}/what-if", params={"threshold": 0.93}))
     expect(page.locator("#what-if")).to_contain_text(

@@ -80,7 +80,7 @@ def tolerance(allowed: Tolerance) -> str:
 
 def rule(policy: Rule) -> str:
     if policy.max_error_rate is not None:
-        return f"at most {entered(policy.max_error_rate, 0.01)}% errors among the accepted"
+        return f"allow at most {entered(policy.max_error_rate, 0.01)}% errors among the accepted"
     if policy.review_budget is not None:
         return f"review the least confident {entered(policy.review_budget, 0.01)}%"
     return f"accept from {entered(policy.min_confidence, 0.01)}% confidence"

@@ -84,6 +84,12 @@ on("input", "[data-shows]", (slider) => {
   showThreshold(slider);
 });
 
+// 80% is a usual confidence, and a reckless error rate.
+const USUAL_LEVELS = { min_confidence: 80, max_error_rate: 5, review_budget: 20 };
+on("change", "select[name^=rule]", (rule) => {
+  rule.form.elements[rule.name.replace("rule", "level")].value = USUAL_LEVELS[rule.value] ?? "";
+});
+
 const readAgain = latest(async () => {
   const sent = () => new URLSearchParams(new FormData(byId("reading")));
   const body = sent();
