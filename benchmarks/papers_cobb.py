@@ -136,4 +136,4 @@ def draw(results, axes) -> None:
             plot.axvline(0, color="grey", linewidth=0.5)
             plot.set(title=f"{name}\n{box}", xlabel="rho", xlim=(-1.05, 1.05))
             plot.set_yticks(-np.arange(len(SHOWN)), SHOWN)
-    axes[0, 0].legend([ours, paper], ["casetwin", "published"], loc="upper left")
+    axes[0, 0].legend([ours, paper], ["casetwin", "published"], loc="lower left")
