@@ -290,9 +290,9 @@ def upgrade() -> None:
         postgresql_where=sa.text("idempotency IS NOT NULL"),
     )
     op.create_index(
-        op.f("ix_predictions_model_id_reference"),
+        op.f("ix_predictions_model_id_reference_id"),
         "predictions",
-        ["model_id", "reference"],
+        ["model_id", "reference", "id"],
         unique=False,
         sqlite_where=sa.text("reference IS NOT NULL"),
         postgresql_where=sa.text("reference IS NOT NULL"),
