@@ -100,7 +100,7 @@ def interfaces(server, frame):
 
     with Client(server.url, server.key) as client:
         single = median(lambda number: client.predict("default", rows[number]), 500)
-        whole = median(lambda _: client.predict_many("default", frame), 3)
+        whole = median(lambda _: client.predict_batch("default", frame), 3)
     timing.row("Python client", f"{single * 1000:.2f} ms", f"{len(rows) / whole:,.0f}")
     timing.row("Bulk scoring", "", f"{len(rows) / timing.score(server, 'default', frame):,.0f}")
     helping = median(

@@ -1,6 +1,9 @@
 import json
+import os
 import re
+import subprocess
 import uuid
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -8,7 +11,7 @@ from typer.testing import CliRunner
 import making
 from casetwin.cli import app
 from casetwin.client import Client
-from servers import Process, free_port, until
+from servers import PROGRAM, Process, free_port, until
 
 LINEAR = {"algorithm": "linear"}
 
@@ -56,6 +59,18 @@ class Demo(Process):
         until(has_spoken, 600)
         self.key = re.search(r"^Key: +(\S+)", self.log.read_text(), re.MULTILINE)[1]
         return self
+
+    def examples(self, page, language):
+        text = (Path(__file__).parents[2] / "docs" / page).read_text()
+        return "\n".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
+
+    def run(self, folder, *command):
+        """What a command prints, in a shell that has had the demo's `export` line."""
+        path = f"{Path(PROGRAM).parent}{os.pathsep}{os.environ['PATH']}"
+        env = os.environ | {"CASETWIN_URL": self.url, "CASETWIN_KEY": self.key, "PATH": path}
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
     def again(self):
         self.kill()

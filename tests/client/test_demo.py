@@ -1,28 +1,10 @@
 """The demo, and the two guides, whose examples run against it."""
 
 import json
-import os
-import re
-import subprocess
 import sys
-from pathlib import Path
 
 from casetwin.client import Client
-from servers import PROGRAM, Process, free_port
-
-DOCS = Path(__file__).parents[2] / "docs"
-
-
-def examples(page, language):
-    return "\n".join(re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
-
-
-def run(demo, folder, *command):
-    path = f"{Path(PROGRAM).parent}{os.pathsep}{os.environ['PATH']}"
-    env = os.environ | {"CASETWIN_URL": demo.url, "CASETWIN_KEY": demo.key, "PATH": path}
-    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+from servers import Process, free_port
 
 
 def test_an_interrupted_demo_ends_up_whole_with_nothing_twice(demo):
@@ -43,7 +25,7 @@ def test_the_demo_leaves_the_real_data_alone(demo):
 
 def test_the_printed_curl_line_works(demo, tmp_path):
     [line] = [line for line in demo.log.read_text().splitlines() if line.startswith("curl ")]
-    assert json.loads(run(demo, tmp_path, "sh", "-c", line))["model"] == "diabetes"
+    assert json.loads(demo.run(tmp_path, "sh", "-c", line))["model"] == "diabetes"
 
 
 def test_the_demo_refuses_a_folder_with_another_database(tmp_path):
@@ -58,13 +40,13 @@ def test_the_demo_refuses_a_folder_with_another_database(tmp_path):
 
 
 def test_the_client_guide_runs(demo, tmp_path):
-    printed = run(demo, tmp_path, sys.executable, "-c", examples("client.md", "python"))
+    printed = demo.run(tmp_path, sys.executable, "-c", demo.examples("client.md", "python"))
     assert "122 0" in printed
     assert "422 `agee`" in printed
 
 
 def test_the_command_line_guide_runs(demo, tmp_path):
-    printed = run(demo, tmp_path, "sh", "-ec", examples("cli.md", "sh"))
+    printed = demo.run(tmp_path, "sh", "-ec", demo.examples("cli.md", "sh"))
     assert "patients is live, at version 1." in printed
     assert "Erased 0 cases and 1 prediction" in printed
 

@@ -14,13 +14,13 @@ PREDICT = {
     "predict", "predict_batch", "list_predictions", "get_prediction", "invocations", "infer", "infer_version",
     "model_metadata", "version_metadata", "model_ready", "version_ready", "server_metadata", "server_live",
     "server_ready", "score_file", "get_scoring", "get_scored_file", "delete_scoring", "get_job", "cancel_job",
-    "record_outcome", "record_outcomes", "record_outcome_file",
+    "record_outcome", "record_outcomes", "record_outcomes_from_file", "get_metrics",
 }  # fmt: skip
 REVIEW = {
     "count_reviews", "claim_next_review", "get_review", "claim_review", "release_review", "skip_review",
     "give_verdict",
 }  # fmt: skip
-EITHER = {"list_models", "get_model", "list_reviews", "list_verdicts", "metrics"}
+EITHER = {"list_models", "get_model", "list_reviews", "list_verdicts"}
 
 
 @pytest.fixture(scope="module")

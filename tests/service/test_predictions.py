@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from uuid import UUID
 
@@ -19,7 +20,8 @@ def stored(api, model, **search):
 
 
 def without_id(answer):
-    return {name: value for name, value in answer.items() if name != "id"}
+    """Vector instructions may round the last bit of a figure differently in a batch."""
+    return json.loads(json.dumps(answer | {"id": None}), parse_float=lambda text: f"{float(text):.9g}")
 
 
 def test_a_number_comes_with_its_confidence_and_real_cases(api, houses):

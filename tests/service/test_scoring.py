@@ -1,3 +1,5 @@
+import pytest
+
 import making
 from making import as_csv, predict_all, score
 from servers import ok, refused
@@ -20,7 +22,7 @@ def test_the_same_rows_come_back_in_order_with_the_answers_of_predict(api, loans
     asked = [{name: row[name] for name in ("income", "debt", "job")} for row in rows[::999]]
     for row, answer in zip(scored[::999], predict_all(api, loans, asked, mode="shadow"), strict=True):
         assert (row["solution"], row["decision"]) == (answer["solution"], answer["decision"])
-        assert float(row["confidence"]) == answer["confidence"]
+        assert float(row["confidence"]) == pytest.approx(answer["confidence"], abs=1e-12)
         assert [row[f"case_{n}"] for n in (1, 2, 3)] == [
             case["id"] for case in answer["explanation"]["cases"]
         ]

@@ -10,7 +10,7 @@ from casetwin_models.cases import Label
 from casetwin_models.results import Assessment
 from casetwin_models.table import Array
 
-DIGITS = 4
+DIGITS = 3
 FEATURE_BITS = 16
 
 

@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 from casetwin.predictions.presenter import Answer
 from casetwin.predictions.serving import Head, Served, Work
 
-TURN_SECONDS = 0.012
+TURN_SECONDS = 0.02
 """How long one batch should take, and so how long a single prediction waits behind a large request."""
 FEWEST_ROWS, MOST_ROWS = 32, 1024
 
@@ -64,7 +64,8 @@ class Lane:
         rows, cases = len(batch[0].work), batch[0].work.cases
         while self.waiting and self.waiting[0].work.cases == cases:
             rows += len(self.waiting[0].work)
-            if rows > self.rows_a_turn:
+            # A large part gains nothing from company, and would hold up the single predictions before it.
+            if rows > self.rows_a_turn or len(self.waiting[0].work) >= FEWEST_ROWS:
                 break
             batch.append(self.waiting.popleft())
         return batch

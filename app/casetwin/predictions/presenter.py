@@ -1,11 +1,15 @@
-"""From a prediction's record to its answer, the same when it is given and when it is read back."""
+"""From a prediction's record to its answer, the same when it is given and when it is read back.
+
+Cases are most of an answer's bytes, so they are put together from pieces of JSON that are made once.
+"""
 
 from collections.abc import Collection, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import orjson
+from orjson import Fragment
 from sqlalchemy import bindparam, select
 
 from casetwin.case_bases.tables import cases
@@ -17,12 +21,8 @@ from casetwin_models.cases import Label
 from casetwin_models.policy import reason_names
 
 Answer: TypeAlias = dict[str, Any]
-"""A `Prediction` for `orjson.dumps`. Parts that many answers share are JSON already."""
+"""A `Prediction` for `orjson.dumps`. Parts of it are JSON already."""
 
-View: TypeAlias = tuple[str | None, orjson.Fragment | None, Label | None]
-"""A case's id, features and solution."""
-
-ERASED: View = None, None, None
 KEPT_CELLS = 2_000_000
 FETCHED_ROWS = 5000
 ROWS, EXTRAS = Figures._fields.index("rows"), Figures._fields.index("extras")
@@ -40,56 +40,74 @@ class Record(NamedTuple):
     figures: Sequence[Any]
 
 
+class Shelf:
+    """Case rows as one kind of key sees them. `openings` has the start of each one's JSON object."""
+
+    def __init__(self) -> None:
+        self.openings: dict[int, bytes] = {0: b""}
+        self.blank: set[int] = set()
+
+    def case_id(self, row: int) -> str | None:
+        case_id: str | None = orjson.loads(self.openings[row] + b"}")["id"]
+        return case_id
+
+
 class Presenter:
     """Shows one version's predictions, and keeps the cases that it has read."""
 
     def __init__(self, database: Database, model: str, version: int, facts: Facts) -> None:
         self.database, self.model, self.version, self.facts = database, model, version, facts
         self.shown = [feature.name for feature in facts.features if feature.name not in facts.private]
-        self.tolerance = orjson.Fragment(facts.tolerance.model_dump_json()) if facts.tolerance else None
+        self.tolerance = Fragment(facts.tolerance.model_dump_json()) if facts.tolerance else None
         self.labels = facts.labels and [spell(label) for label in facts.labels]
+        self.bracketing = b"{%b}" % b",".join(orjson.dumps(name) + b":%b" for name in facts.brackets)
+        self.closing = lru_cache(maxsize=20_000)(self._closing)
         self.room = KEPT_CELLS // (len(self.shown) + 10)
-        self.views: dict[int, View] = {}
-        self.differences = lru_cache(maxsize=20_000)(self._differences)
+        self.shelves: dict[bool, Shelf] = {}
 
-    def _differences(self, packed: int) -> list[str]:
-        # That a private feature differs from the query's would give its value away.
-        names = (self.facts.features[position].name for position in unpack(packed))
-        return [name for name in names if name not in self.facts.private]
+    def forget(self) -> None:
+        self.shelves = {}
 
-    def read(self, rows: Collection[int]) -> dict[int, View]:
-        """Views that include these case rows."""
-        if len(self.views) > self.room:
-            self.views = {}
-        views = self.views
-        if missing := [row for row in rows if row and row not in views]:
+    def read(self, rows: Collection[int], *, case_values: bool) -> Shelf:
+        """A shelf that includes these case rows."""
+        shelf = self.shelves.get(case_values)
+        if shelf is None or len(shelf.openings) > self.room:
+            shelf = self.shelves[case_values] = Shelf()
+        if missing := list(set(rows).difference(shelf.openings)):
             with self.database.read() as db:
                 for start in range(0, len(missing), FETCHED_ROWS):
                     for row, case_id, cells in db.execute(
                         CELLS, {"rows": missing[start : start + FETCHED_ROWS]}
                     ):
-                        views[row] = ERASED if cells is None else self._view(case_id, orjson.loads(cells))
-        return views
+                        case = {"id": cells and case_id, "features": None, "solution": None}
+                        if cells and case_values:
+                            values = orjson.loads(cells)
+                            case["features"] = {name: values.get(name) for name in self.shown}
+                            case["solution"] = values[self.facts.target]
+                        else:
+                            shelf.blank.add(row)
+                        shelf.openings[row] = orjson.dumps(case)[:-1]
+        return shelf
 
-    def _view(self, case_id: str, cells: dict[str, Any]) -> View:
-        # Through text, since orjson's bytes hold on to a far larger buffer than they fill.
-        features = orjson.dumps({name: cells.get(name) for name in self.shown}).decode()
-        return case_id, orjson.Fragment(features), cells[self.facts.target]
+    def _closing(self, differences: int) -> bytes:
+        names = (self.facts.features[position].name for position in unpack(differences))
+        # That a private feature differs from the query's would give its value away.
+        return b',"differences":%b}' % orjson.dumps(
+            [name for name in names if name not in self.facts.private]
+        )
 
     def answers(self, records: Sequence[Sequence[Any]], *, case_values: bool) -> list[Answer]:
         """One answer for each `Record`."""
-        wanted = set(chain.from_iterable(record[-1][ROWS] or () for record in records))
+        wanted = list(chain.from_iterable([record[-1][ROWS] or () for record in records]))
         for record in records:
             if extras := record[-1][EXTRAS]:
-                with_cases(extras, wanted.add)
-        views = self.read(wanted)
-        if not case_values:
-            views = {row: (views[row][0], None, None) for row in wanted if row}
-        return [self._answer(views, *record) for record in records]
+                with_cases(extras, wanted.append)
+        shelf = self.read(wanted, case_values=case_values)
+        return [self._answer(shelf, *record) for record in records]
 
     def _answer(
         self,
-        views: dict[int, View],
+        shelf: Shelf,
         prediction_id: str,
         solution: Label,
         confidence: float,
@@ -119,14 +137,14 @@ class Presenter:
             answer["plausible"] = plausible
             answer["probabilities"] = dict(zip(self.labels, probabilities, strict=True))
         if figures[ROWS] is not None:
-            answer["explanation"] = self._explanation(views, *figures[8:])
+            answer["explanation"] = self._explanation(shelf, *figures[8:])
         if reference is not None:
             answer["reference"] = reference
         return answer
 
     def _explanation(
         self,
-        views: dict[int, View],
+        shelf: Shelf,
         summary: str,
         rows: list[int],
         similarity: list[float],
@@ -135,30 +153,31 @@ class Presenter:
         indicators: list[float],
         extras: dict[str, Any] | None,
     ) -> dict[str, Any]:
-        named, brackets = self.differences, self.facts.brackets
+        openings, blank, closing = shelf.openings, shelf.blank, self.closing
         shown = [
-            {
-                "id": (view := views[row])[0],
-                "features": view[1],
-                "solution": view[2],
-                "similarity": alike,
-                "agrees": agreeing,
-                "differences": named(packed) if view[1] else (),
-            }
+            openings[row] + _likeness(alike, agreeing) + closing(0 if row in blank else packed)
             if row
-            else None
+            else b"null"
             for row, alike, agreeing, packed in zip(rows, similarity, agrees, differences, strict=False)
         ]
+        similar = len(rows) - len(self.facts.brackets)
+        found = similar if rows[similar - 1] else rows.index(0)
         explanation = {
             "summary": summary,
-            "cases": list(filter(None, shown[: -len(brackets)])),
-            "bracketing": dict(zip(brackets, shown[-len(brackets) :], strict=False)),
+            "cases": Fragment(b"[%b]" % b",".join(shown[:found])),
+            "bracketing": Fragment(self.bracketing % tuple(shown[similar:])),
             "indicators": dict(zip(self.facts.indicators, indicators, strict=False)),
         }
-        for name, extra in (extras or {}).items():
+        for name, extra in extras.items() if extras else ():
             # An adaptation gives away the solutions of the cases in it.
             used: list[int] = []
             with_cases(extra, used.append)
-            if all(views[row][1] for row in used):
-                explanation[name] = with_cases(extra, lambda row: views[row][0])
+            if blank.isdisjoint(used):
+                explanation[name] = with_cases(extra, shelf.case_id)
         return explanation
+
+
+@cache
+def _likeness(similarity: float, agrees: bool) -> bytes:
+    """Similarities are rounded, so these are few."""
+    return b',"similarity":%b,"agrees":%b' % (orjson.dumps(similarity), orjson.dumps(agrees))

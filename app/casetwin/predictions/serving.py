@@ -111,9 +111,9 @@ class Served:
         self.erasures = 0
         self.follow(head)
         if len(self.rows) < self.presenter.room:
-            self.presenter.read(self.rows.tolist())
+            self.presenter.read(self.rows.tolist(), case_values=True)
         # An estimate: the arrays, as much again for what is built from them, and the cases that are shown.
-        shown = min(len(self.rows), self.presenter.room) * (300 + 25 * len(self.presenter.shown))
+        shown = min(len(self.rows), self.presenter.room) * (200 + 25 * len(self.presenter.shown))
         self.size: int = 2 * version.state_bytes + shown + self.black_box.extra_bytes
 
     def follow(self, head: Head) -> None:
@@ -126,7 +126,8 @@ class Served:
         if head.erasures > self.erasures:
             with self.database.read() as db:
                 self.twin.hide(erased_among(db, head.version.case_base_id, self.rows))
-            self.presenter.views, self.erasures = {}, head.erasures
+            self.presenter.forget()
+            self.erasures = head.erasures
         self.head, self.ids = head, (head.model.id, head.version.id)
         self.audit_rate = head.model.loop["audit_rate"]
 

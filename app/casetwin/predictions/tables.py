@@ -30,7 +30,7 @@ predictions = Table(
     # JSON of the rest of the answer: see `Figures`.
     Column("figures", Text, nullable=False),
     Index(None, "model_id", "id"),
-    Index(None, "model_id", "reference", sqlite_where=REFERENCED, postgresql_where=REFERENCED),
+    Index(None, "model_id", "reference", "id", sqlite_where=REFERENCED, postgresql_where=REFERENCED),
     Index(
         None,
         "model_id",
