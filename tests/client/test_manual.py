@@ -61,6 +61,9 @@ def test_the_openapi_examples_succeed(demo):
                 if "application/json" in content
                 else None
             )
+            # A webhook needs an allowed host, and a trial a version that was made by retaining.
+            if "/webhook" in path or path.endswith("/trial"):
+                continue
             if method == "delete" or None in needed.values() or (content and body is None):
                 continue
             query = {name: value for name, value in needed.items() if f"{{{name}}}" not in path}

@@ -66,3 +66,15 @@ def test_erasure_takes_a_value_out_of_the_notes_on_its_file(api, name):
     assert "sued in 2026" in str(making.register(api, name, rows)["notes"])
     ok(api.post("/v1/erasures", json={"case_base": name, "case": "1"}), 202)
     assert "sued in 2026" not in api.get(f"/v1/case-bases/{name}").text
+
+
+def test_erasure_takes_a_solution_out_of_recorded_adaptations(server, api, name):
+    rows = making.houses(100)
+    rows[0]["price"] = 412_345.6789
+    making.model(api, name, rows, twin={"reasoner": "ear"})
+    answer = predict(api, name, rows[0])
+    assert "412345.6789" in str(answer["explanation"]["adaptation"])
+    [job] = ok(api.post("/v1/erasures", json={"case_base": name, "case": "1"}), 202)["rebuilds"]
+    assert "adaptation" not in ok(api.get(f"/v1/predictions/{answer['id']}"))["explanation"]
+    assert ended(api, job)["status"] == "done"
+    until(lambda: not anywhere(server, "412345.6789"), 30)

@@ -2,16 +2,24 @@
 
 import time
 
-from sqlalchemy import select
+import orjson
+from sqlalchemy import ColumnElement, and_, select
 
+from casetwin.erasure.tables import erased
 from casetwin.jobs.attempt import Attempt
 from casetwin.models.tables import versions
 from casetwin.models.training import train
+from casetwin.predictions.figures import Figures, cases_in
+from casetwin.predictions.tables import predictions
 from casetwin.storage import blobs
+from casetwin.storage.database import to_json
 from casetwin_models.cases import Unsuitable
+
+CHUNK = 500
 
 
 def rebuild(attempt: Attempt) -> None:
+    _drop_adaptations(attempt)
     try:
         train(attempt)
     except Unsuitable as error:
@@ -19,11 +27,35 @@ def rebuild(attempt: Attempt) -> None:
     attempt.service.db.forget_deleted()
 
 
+def _version(attempt: Attempt) -> ColumnElement[bool]:
+    payload = attempt.payload
+    return and_(versions.c.model_id == payload["model_id"], versions.c.number == payload["number"])
+
+
+def _drop_adaptations(attempt: Attempt) -> None:
+    """A recorded adaptation holds the solutions of the cases that it used."""
+    with attempt.service.db.read() as db:
+        version = db.execute(select(versions).where(_version(attempt))).first()
+        if version is None or version.facts["reasoner"] not in ("ear", "confcbr"):
+            return
+        gone = set(db.scalars(select(erased.c.row).where(erased.c.case_base_id == version.case_base_id)))
+    made = predictions.c.model_id == version.model_id, predictions.c.version_id == version.id
+    query, done = select(predictions.c.id, predictions.c.figures).where(*made).order_by(predictions.c.id), ""
+    while True:
+        with attempt.write() as db:
+            rows = db.execute(query.where(predictions.c.id > done).limit(CHUNK)).all()
+            for done, stored in rows:
+                figures = Figures(*orjson.loads(stored))
+                if figures.extras and not gone.isdisjoint(cases_in(figures.extras)):
+                    del figures.extras["adaptation"]
+                    db.execute(predictions.update().filter_by(id=done).values(figures=to_json(list(figures))))
+        if not rows:
+            return
+
+
 def _withdraw(attempt: Attempt, reason: str) -> None:
     """Erasure comes before service. The version's predictions can still be read."""
-    this = (versions.c.model_id == attempt.payload["model_id"]) & (
-        versions.c.number == attempt.payload["number"]
-    )
+    this = _version(attempt)
     with attempt.write(status="failed", error=reason, ended=time.time()) as db:
         stored = db.execute(select(versions.c.state_id, versions.c.held_out_id).where(this)).one()
         emptied = dict.fromkeys(("state_id", "state_bytes", "held_out_id", "report", "baseline"))

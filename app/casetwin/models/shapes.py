@@ -41,7 +41,7 @@ class Tolerance(Choice):
 class Rule(Choice):
     min_confidence: Share | None = None
     """Accept answers with at least this confidence."""
-    max_error_rate: float | None = Field(None, gt=0, lt=1, strict=True)
+    max_error_rate: float | None = Field(None, ge=1e-6, lt=1, strict=True)
     """Accept as much as can be certified, at 95%, to err no more often than this."""
     review_budget: Share | None = None
     """Review this share of the answers, the least confident."""
@@ -177,5 +177,5 @@ class WhatIf(Document):
     share_reviewed: float | None
     error_rate: float | None
     """Among the accepted."""
-    error_interval: tuple[float, float] | None
+    error_interval: list[float] | None
     """Holds the error rate with 95% confidence."""

@@ -107,3 +107,9 @@ def with_cases(extras: Any, convert: Callable[[Any], Any]) -> Any:
             for key, item in extras.items()
         }
     return extras
+
+
+def cases_in(extras: Any) -> list[int]:
+    found: list[int] = []
+    with_cases(extras, found.append)
+    return found

@@ -15,7 +15,7 @@ from sqlalchemy import bindparam, select
 from casetwin.case_bases.tables import cases
 from casetwin.models.policies import spell
 from casetwin.models.shapes import Facts
-from casetwin.predictions.figures import Figures, unpack, with_cases
+from casetwin.predictions.figures import Figures, cases_in, unpack, with_cases
 from casetwin.storage.database import Database
 from casetwin_models.cases import Label
 from casetwin_models.policy import reason_names
@@ -101,7 +101,7 @@ class Presenter:
         wanted = list(chain.from_iterable([record[-1][ROWS] or () for record in records]))
         for record in records:
             if extras := record[-1][EXTRAS]:
-                with_cases(extras, wanted.append)
+                wanted += cases_in(extras)
         shelf = self.read(wanted, case_values=case_values)
         return [self._answer(shelf, *record) for record in records]
 
@@ -170,9 +170,7 @@ class Presenter:
         }
         for name, extra in extras.items() if extras else ():
             # An adaptation gives away the solutions of the cases in it.
-            used: list[int] = []
-            with_cases(extra, used.append)
-            if blank.isdisjoint(used):
+            if blank.isdisjoint(cases_in(extra)):
                 explanation[name] = with_cases(extra, shelf.case_id)
         return explanation
 
