@@ -27,7 +27,7 @@ from casetwin.monitoring import tallying
 from casetwin.monitoring.tables import tallied, tallies
 from casetwin.outcomes.tables import truths
 from casetwin.predictions.ids import new_ids
-from casetwin.predictions.serving import PREDICTION, REVIEW
+from casetwin.predictions.recording import REVIEW
 from casetwin.predictions.tables import predictions
 from casetwin.reviews.tables import reviews, verdicts
 from casetwin.storage.database import Database, insert_rows
@@ -37,6 +37,7 @@ import making
 from servers import Server, ok
 
 MODEL = "loans"
+PREDICTION = tuple(predictions.c.keys())
 GOAL_MS = 200
 ORIGINALS, CHUNK, EXTRA_FEATURES, MOST_PAGES = 4000, 20_000, 17, 80
 TRUTH = ("prediction_id", "model_id", "source", "solution", "right", "key_id", "created")

@@ -5,7 +5,6 @@ from casetwin.models import actions as models
 from casetwin.models.tables import versions
 from casetwin.outcomes.tables import truths
 from casetwin.predictions.ids import new_ids
-from casetwin.predictions.serving import PREDICTION
 from casetwin.predictions.tables import predictions
 from casetwin.service import Service
 from casetwin.settings import Settings
@@ -52,7 +51,7 @@ def plant(service):
                 solution = '"good"' if one["right"] else '"bad"'
                 known.append((id_, model.id, "outcome", solution, one["right"], "admin", moment))
         with service.db.write() as db:
-            insert_rows(db, predictions, PREDICTION, stored)
+            insert_rows(db, predictions, tuple(predictions.c.keys()), stored)
             insert_rows(db, truths, TRUTH, known)
         return model
 

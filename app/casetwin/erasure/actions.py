@@ -99,7 +99,7 @@ def _blank(db: Connection, row: Row[Any]) -> list[int]:
     _unquote(db, row)
     db.execute(cases.update().where(cases.c.row == row.row).values(cells=None, answer=None, case_id=""))
     db.execute(erased.insert().values(case_base_id=row.case_base_id, row=row.row))
-    holding = select(versions.c.model_id, versions.c.number).where(
+    holding = models.VERSIONS.where(
         versions.c.case_base_id == row.case_base_id,
         versions.c.revision.between(row.added, (row.removed or 2**31) - 1),
         versions.c.state_id.is_not(None),

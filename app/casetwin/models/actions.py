@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, Select, select
 
 from casetwin.case_bases.tables import case_bases
 from casetwin.events.actions import record
@@ -14,7 +14,7 @@ from casetwin.problems import Conflict, NotFound
 from casetwin.web.shapes import Page, Paging
 
 # The report and the baseline are large, and read only where they are shown.
-VERSIONS = (
+VERSIONS: Select[*tuple[Any, ...]] = (
     select(
         *(column for column in versions.c if column.name not in ("report", "baseline")),
         models.c.name,

@@ -77,7 +77,7 @@ class Twin(Body):
 class Recipe(Body):
     """What a version is trained from. A later version inherits each field that it omits."""
 
-    black_box: BlackBoxSpec = Field({"kind": "builtin"}, validate_default=True)  # type: ignore[assignment]
+    black_box: BlackBoxSpec = Field({"kind": "builtin"}, validate_default=True)
     features: list[Spelt] | None = Field(None, min_length=1)
     """All of the case base's when null."""
     twin: Twin = Twin()

@@ -1,105 +1,126 @@
-"""What a prediction stores beyond its columns. This is a stored format: add at the end, with a default."""
+"""A batch of predictions as columns, which is how they are stored and shown without a loop over fields."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
-from casetwin_models.cases import Label
-from casetwin_models.results import Assessment
+from casetwin_models.results import Assessment, Explanation
 from casetwin_models.table import Array
 
-DIGITS = 3
+GRADES = 1000
 FEATURE_BITS = 16
+PLACES = 1 << FEATURE_BITS * np.arange(3)
+NONE = -1
 
 
 class Figures(NamedTuple):
-    """Stored as a JSON list. The fields from `summary` on are null without an explanation."""
+    """What predictions store beyond their table's columns. A field is None where it does not apply.
 
-    threshold: float
-    score: float | None
-    second_opinion: Label
-    second_confidence: float
-    interval: list[float] | None
-    plausible: list[Label] | None
-    probabilities: list[float] | None
-    supplied_probabilities: dict[str, float] | None
-    summary: str | None
-    rows: list[int]
-    """Case rows: the most similar, then the bracketing ones; 0 for none."""
-    similarity: list[float]
-    agrees: list[bool]
-    differences: list[int]
-    """For each case, feature positions counted from 1, packed with the first in the lowest bits."""
-    indicators: list[float]
-    extras: dict[str, Any] | None
-    """From a named reasoner or method. A key that ends in "case" holds a case row."""
+    This is a stored format: one prediction's is a JSON list of its row of each field.
+    """
+
+    numbers: Any
+    """(rows, 4): threshold, a method's score, second opinion (a label's position) and its confidence."""
+    spread: Any
+    """(rows, 2) the interval, or (rows, labels) the probabilities."""
+    plausible: Any
+    """(rows, labels)"""
+    supplied_probabilities: Any
+    summary: Any
+    cases: Any
+    """(rows, 3 * cases): the most similar, then the bracketing ones, each as three integers or `NONE`s.
+
+    They are its row in the table of cases; twice its similarity in `GRADES`, plus one if it agrees; and the
+    features that differ most, counted from 1, in `FEATURE_BITS` each with the first in the lowest.
+    """
+    indicators: Any
+    extras: Any
+    """From a named reasoner or method. A key that ends in "case" holds a case's row."""
+
+    def encode(self) -> list[str]:
+        columns = [repeat(b"null") if column is None else as_json(column) for column in self]
+        return [(b"[%b]" % b",".join(row)).decode() for row in zip(*columns, strict=False)]
+
+    @classmethod
+    def stack(cls, rows: Sequence["Figures"]) -> "Figures":
+        """From those of single predictions, which show equally many cases."""
+        types = (float, float, bool, None, None, np.int64, float, None)
+        columns = (column if any(column) else None for column in zip(*rows, strict=True))
+        return cls(*(np.array(c, t) if c and t else c for c, t in zip(columns, types, strict=True)))
 
 
-def spelt(solutions: Array, labels: Sequence[Label] | None) -> list[Any]:
-    values: list[Any] = solutions.tolist()
-    return values if labels is None else [labels[position] for position in values]
+class Records(NamedTuple):
+    """`solutions` are JSON; `confidence` and `reasons` are as in the table."""
+
+    ids: list[str]
+    solutions: list[bytes]
+    confidence: Array
+    reasons: Array
+    references: list[str | None]
+    figures: Figures
+
+    def take(self, rows: slice) -> "Records":
+        figures = Figures(*(None if column is None else column[rows] for column in self.figures))
+        return Records(
+            self.ids[rows],
+            self.solutions[rows],
+            self.confidence[rows],
+            self.reasons[rows],
+            self.references[rows],
+            figures,
+        )
+
+
+def as_json(column: Array | Sequence[Any]) -> list[bytes]:
+    """Each row's JSON. An array's comes from one call for the whole, and has null for NaN."""
+    if not isinstance(column, np.ndarray):
+        return list(map(orjson.dumps, column))
+    text = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+    return text.split(b",") if column.ndim == 1 else text.replace(b"],", b"] ").split(b" ")
 
 
 def gather(
     assessment: Assessment,
     thresholds: Array,
-    supplied_probabilities: Iterable[dict[str, float] | None],
+    supplied_probabilities: list[dict[str, float] | None] | None,
     summaries: list[str] | None,
-    labels: Sequence[Label] | None,
     rows: Array,
-) -> list[tuple[Any, ...]]:
-    """Each row's `Figures`, as a plain tuple. `rows` has each case's row, and ends in 0 for "none"."""
-
-    def listed(values: Array | None) -> Iterable[Any]:
-        return repeat(None) if values is None else values.tolist()
-
-    plausible: Iterable[Any] = repeat(None)
-    if assessment.plausible is not None and labels is not None:
-        plausible = (
-            [label for label, kept in zip(labels, row, strict=True) if kept]
-            for row in assessment.plausible.tolist()
-        )
-    explained: list[Iterable[Any]] = [repeat(None)] * 7
-    if (explanation := assessment.explanation) and summaries:
-        shifts = np.arange(explanation.differences.shape[2]) * FEATURE_BITS
-        explained = [
-            summaries,
-            rows[explanation.cases].tolist(),
-            explanation.similarity.astype(float).round(DIGITS).tolist(),
-            explanation.agrees.tolist(),
-            ((explanation.differences + 1).astype(np.int64) @ (1 << shifts)).tolist(),
-            explanation.indicators.tolist(),
-            [with_cases(extras, rows.item) for extras in explanation.extras]
-            if explanation.extras
-            else repeat(None),
-        ]
-    return list(
-        zip(
-            thresholds.tolist(),
-            listed(assessment.score),
-            spelt(assessment.second_opinion, labels),
-            assessment.second_confidence.tolist(),
-            listed(assessment.interval),
-            plausible,
-            listed(assessment.probabilities),
-            supplied_probabilities,
-            *explained,
-            strict=False,
-        )
+) -> Figures:
+    """`rows` has each case's row in the table of cases."""
+    numbers = np.empty((len(assessment), 4))
+    numbers[:, 0], numbers[:, 1] = thresholds, np.nan if assessment.score is None else assessment.score
+    numbers[:, 2], numbers[:, 3] = assessment.second_opinion, assessment.second_confidence
+    spread = assessment.interval if assessment.probabilities is None else assessment.probabilities
+    cases = indicators = extras = None
+    if explanation := assessment.explanation:
+        cases, indicators = _packed(explanation, rows), explanation.indicators
+        extras = explanation.extras and with_cases(explanation.extras, rows.item)
+    return Figures(
+        numbers, spread, assessment.plausible, supplied_probabilities, summaries, cases, indicators, extras
     )
 
 
+def _packed(explanation: Explanation, rows: Array) -> Array:
+    cases = np.empty((*explanation.cases.shape, 3), np.int64)
+    cases[..., 0] = rows[explanation.cases]
+    cases[..., 1] = 2 * np.rint(explanation.similarity * GRADES) + explanation.agrees
+    cases[..., 2] = (explanation.differences + 1) @ PLACES
+    cases[explanation.cases < 0] = NONE
+    return cases.reshape(len(cases), -1)
+
+
 def unpack(differences: int) -> list[int]:
-    mask = (1 << FEATURE_BITS) - 1
-    places = (differences >> shift & mask for shift in range(0, differences.bit_length(), FEATURE_BITS))
+    """The positions of the features."""
+    places = (differences // place % (1 << FEATURE_BITS) for place in PLACES.tolist())
     return [place - 1 for place in places if place]
 
 
 def with_cases(extras: Any, convert: Callable[[Any], Any]) -> Any:
     """A copy of `extras` with each reference to a case converted."""
-    if isinstance(extras, list):
+    if isinstance(extras, list | tuple):
         return [with_cases(item, convert) for item in extras]
     if isinstance(extras, dict):
         return {

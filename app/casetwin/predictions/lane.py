@@ -10,7 +10,8 @@ from anyio import CapacityLimiter
 from sqlalchemy.exc import OperationalError
 
 from casetwin.predictions.presenter import Answer
-from casetwin.predictions.serving import Head, Served, Work
+from casetwin.predictions.recording import Work
+from casetwin.predictions.serving import Head, Served
 
 TURN_SECONDS = 0.02
 """How long one batch should take, and so how long a single prediction waits behind a large request."""
@@ -61,8 +62,8 @@ class Lane:
 
     def _next_batch(self) -> list[Waiting]:
         batch = [self.waiting.popleft()]
-        rows, cases = len(batch[0].work), batch[0].work.cases
-        while self.waiting and self.waiting[0].work.cases == cases:
+        rows, kind = len(batch[0].work), batch[0].work.kind
+        while self.waiting and self.waiting[0].work.kind == kind:
             rows += len(self.waiting[0].work)
             # A large part gains nothing from company, and would hold up the single predictions before it.
             if rows > self.rows_a_turn or len(self.waiting[0].work) >= FEWEST_ROWS:

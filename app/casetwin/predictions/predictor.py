@@ -35,21 +35,30 @@ class Predictor:
         self.waiting_rows = 0
 
     async def predict(
-        self, key: Key, model: str, items: Sequence[Item], options: Options, idempotency: str | None = None
+        self,
+        key: Key,
+        model: str,
+        items: Sequence[Item],
+        options: Options,
+        idempotency: str | None = None,
+        brief: bool = False,
     ) -> list[Answer]:
-        """Committed answers, in order. An invalid item raises `BadRow` before anything is stored."""
+        """Committed answers, in order. An invalid item raises `BadRow` before anything is stored.
+
+        `brief` answers may leave out the explanation, which is recorded all the same.
+        """
         if self.waiting_rows + len(items) > WAITING_ROWS:
             raise Unavailable("Too many queries are waiting to be answered. Retry shortly.")
         self.waiting_rows += len(items)
         try:
             if idempotency is None:
-                return await self._predict(key, model, items, options, None)
+                return await self._predict(key, model, items, options, None, brief)
             keys = retry_keys(idempotency, len(items))
             try:
-                return await self._resume(key, model, items, options, keys)
+                return await self._resume(key, model, items, options, keys, brief)
             except IntegrityError:
                 # The same request, sent twice at once: the other one's records are the answer.
-                return await self._resume(key, model, items, options, keys)
+                return await self._resume(key, model, items, options, keys, brief)
         finally:
             self.waiting_rows -= len(items)
 
@@ -57,16 +66,24 @@ class Predictor:
         return await self.service.recent(find_head, model, version)
 
     async def _resume(
-        self, key: Key, model: str, items: Sequence[Item], options: Options, keys: list[str]
+        self, key: Key, model: str, items: Sequence[Item], options: Options, keys: list[str], brief: bool
     ) -> list[Answer]:
         """A large batch is committed in parts, so a retry may find the first of them stored."""
         given = await to_thread.run_sync(given_before, self.service, key, model, items, options, keys)
         if len(given) == len(items):
             return given
-        return given + await self._predict(key, model, items[len(given) :], options, keys[len(given) :])
+        return given + await self._predict(
+            key, model, items[len(given) :], options, keys[len(given) :], brief
+        )
 
     async def _predict(
-        self, key: Key, model: str, items: Sequence[Item], options: Options, keys: list[str] | None
+        self,
+        key: Key,
+        model: str,
+        items: Sequence[Item],
+        options: Options,
+        keys: list[str] | None,
+        brief: bool,
     ) -> list[Answer]:
         head = await self.head(model, options.get("version"))
         lane = await self._lane(head)
@@ -81,7 +98,7 @@ class Predictor:
                 cases=options.get("cases", 3),
             )
             work = check() if len(items) <= CHECKED_INLINE else await to_thread.run_sync(check)
-            work.idempotency = keys
+            work.idempotency, work.brief = keys, brief
             if served.black_box.slow:
                 work.answers = await to_thread.run_sync(
                     served.black_box.answer, work.table, items, limiter=lane.askers
@@ -120,7 +137,7 @@ class Predictor:
             - self.service.settings.model_memory_mb * MB
         )
         for state_id, lane in list(self.lanes.items()):
-            rebuilt = lane.served.ids == new.ids
+            rebuilt = lane.served.head.version.id == new.head.version.id
             if (excess > 0 or rebuilt) and not lane.users:
                 excess -= lane.served.size
                 del self.lanes[state_id]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import orjson
 from fastapi import Query
 from sqlalchemy import ColumnElement, Connection, Row, select
@@ -15,9 +16,9 @@ from casetwin.models import actions as models
 from casetwin.models.shapes import Facts
 from casetwin.models.tables import versions
 from casetwin.outcomes.status import outcomes_of
-from casetwin.predictions.figures import Figures
+from casetwin.predictions.figures import Figures, Records
 from casetwin.predictions.ids import id_at
-from casetwin.predictions.presenter import Answer, Presenter, Record
+from casetwin.predictions.presenter import Answer, Presenter
 from casetwin.predictions.shapes import Recorded
 from casetwin.predictions.tables import predictions
 from casetwin.problems import Invalid, NotFound
@@ -94,9 +95,9 @@ def show(service: Service, key: Key, rows: Sequence[Row[Any]]) -> list[Recorded]
             version.id: () if key.is_admin else version.facts["private"] for version in db.execute(found)
         }
     documents = []
-    for row, answer in zip(rows, as_given(service, rows, case_values=key.case_values), strict=True):
+    for row, given in zip(rows, as_given(service, rows, case_values=key.case_values), strict=True):
         features = orjson.loads(row.features)
-        answer |= {
+        answer = orjson.loads(given) | {
             "features": {
                 name: value for name, value in features.items() if name not in private[row.version_id]
             },
@@ -106,26 +107,29 @@ def show(service: Service, key: Key, rows: Sequence[Row[Any]]) -> list[Recorded]
         if supplied := Figures(*orjson.loads(row.figures)).supplied_probabilities:
             answer["supplied_probabilities"] = supplied
         later = {"review": reviews.get(row.id), "outcome": outcomes.get(row.id)}
-        documents.append(Recorded.model_validate(orjson.loads(orjson.dumps(answer)) | later))
+        documents.append(Recorded.model_validate(answer | later))
     return documents
 
 
 def as_given(service: Service, rows: Sequence[Row[Any]], *, case_values: bool) -> list[Answer]:
-    by_version = defaultdict(list)
+    alike = defaultdict(list)
     for row in rows:
-        solution, figures = orjson.loads(row.solution), orjson.loads(row.figures)
-        by_version[row.version_id].append(
-            Record(row.id, solution, row.confidence, row.reasons, row.reference, figures)
-        )
-    if not by_version:
-        return []
-    with service.db.read() as db:
-        found = db.execute(models.VERSIONS.where(versions.c.id.in_(by_version))).all()
-    answers = {}
-    for version in found:
+        figures = Figures(*orjson.loads(row.figures))
+        alike[row.version_id, len(figures.cases or ())].append((row, figures))
+    answers: dict[str, Answer] = {}
+    for (version_id, _), group in alike.items():
+        with service.db.read() as db:
+            version = db.execute(models.VERSIONS.where(versions.c.id == version_id)).first()
+        if version is None:
+            raise NotFound("The prediction was deleted meanwhile, with its version.")
         presenter = Presenter(service.db, version.name, version.number, Facts.model_validate(version.facts))
-        answers |= {
-            answer["id"]: answer
-            for answer in presenter.answers(by_version[version.id], case_values=case_values)
-        }
+        records = Records(
+            [row.id for row, _ in group],
+            [row.solution.encode() for row, _ in group],
+            np.array([row.confidence for row, _ in group]),
+            np.array([row.reasons for row, _ in group]),
+            [row.reference for row, _ in group],
+            Figures.stack([figures for _, figures in group]),
+        )
+        answers |= zip(records.ids, presenter.answers(records, case_values=case_values), strict=True)
     return [answers[row.id] for row in rows]

@@ -32,7 +32,7 @@ def given_before(
         query = select(predictions).where(*own, predictions.c.idempotency.in_(keys))
         rows = sorted(db.execute(query), key=lambda row: row.idempotency)
     answers = as_given(service, rows, case_values=key.case_values)
-    for row, answer, item, retry in zip(rows, answers, items, keys, strict=False):
+    for row, answer, item, retry in zip(rows, map(orjson.loads, answers), items, keys, strict=False):
         same = (
             row.idempotency == retry
             and orjson.loads(row.features) == item["features"]

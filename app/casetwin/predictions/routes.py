@@ -1,7 +1,6 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-import orjson
 from fastapi import APIRouter, Depends, Request, Response
 
 from casetwin.files.queries import BadRow
@@ -32,18 +31,20 @@ PREDICTING: dict[str, Any] = {
 router = APIRouter(prefix="/v1", tags=["Predictions"])
 
 
-async def ask(request: Request, model: str, items: Sequence[Item], options: Options) -> list[Answer]:
+async def ask(
+    request: Request, model: str, items: Sequence[Item], options: Options, *, brief: bool = False
+) -> list[Answer]:
     predictor: Predictor = request.app.state.predictor
     request.scope["recorded"] = True
     return await predictor.predict(
-        request.scope["key"], model, items, options, request.headers.get("idempotency-key")
+        request.scope["key"], model, items, options, request.headers.get("idempotency-key"), brief
     )
 
 
 async def predict(request: Request, model: ModelName, body: Query) -> Response:
     """The black box's solution, how far to trust it, and why. It is recorded before it is sent."""
     [answer] = await ask(request, model, [body], body)
-    return Response(orjson.dumps(answer), media_type="application/json")
+    return Response(answer, media_type="application/json")
 
 
 async def predict_batch(request: Request, model: ModelName, body: Batch) -> Response:
@@ -52,7 +53,7 @@ async def predict_batch(request: Request, model: ModelName, body: Batch) -> Resp
         answers = await ask(request, model, body["items"], body)
     except BadRow as error:
         raise Invalid(f"`items[{error.index}]`: {error}") from None
-    return Response(orjson.dumps({"predictions": answers}), media_type="application/json")
+    return Response(b'{"predictions":[%b]}' % b",".join(answers), media_type="application/json")
 
 
 router.add_api_route("/models/{model}/predict", predict, response_model=Prediction, **PREDICTING)

@@ -1,4 +1,4 @@
-from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text, text
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text, false, text
 
 from casetwin.storage.database import Serial, metadata
 
@@ -14,7 +14,7 @@ predictions = Table(
     Column("version_id", ForeignKey("versions.id"), nullable=False),
     Column("key_id", Text, nullable=False),
     Column("created", Double, nullable=False),
-    Column("shadow", Boolean, nullable=False),
+    Column("shadow", Boolean, nullable=False, server_default=false()),
     Column("reference", Text),
     Column("idempotency", Text),
     # JSON of the request's `features`, as sent.

@@ -10,7 +10,6 @@ import numpy as np
 from fastapi import Request
 from pydantic import ConfigDict, Field, TypeAdapter
 
-from casetwin.predictions.presenter import Answer
 from casetwin.predictions.shapes import PATIENT
 from casetwin.problems import Invalid
 from casetwin.protocols.rows import RESULTS, Row, from_columns, input_names
@@ -22,7 +21,7 @@ DTYPES = {
     **{f"INT{bits}": f"<i{bits // 8}" for bits in (8, 16, 32, 64)},
     **{f"UINT{bits}": f"<u{bits // 8}" for bits in (8, 16, 32, 64)},
 }  # fmt: skip
-EXAMPLE = {"inputs": [{"name": "x", "shape": [1, 10], "datatype": "FP64", "data": [*PATIENT.values()]}]}
+EXAMPLE: Any = {"inputs": [{"name": "x", "shape": [1, 10], "datatype": "FP64", "data": [*PATIENT.values()]}]}
 
 
 class Input(Body):
@@ -49,7 +48,7 @@ class Wanted(Body):
 class Inference(Body):
     """One tensor with the features in order, or one input for each feature."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [EXAMPLE]})  # type: ignore[dict-item]
+    model_config = ConfigDict(json_schema_extra={"examples": [EXAMPLE]})
 
     id: str | None = None
     parameters: dict[str, Any] | None = None
@@ -128,7 +127,7 @@ def _datatype(result: str, labels: list[Any] | None) -> str:
     return {float: "FP64", int: "INT64", bool: "BOOL", str: "BYTES"}[kind]
 
 
-def inferred(inference: Inference, answers: list[Answer], labels: list[Any] | None) -> dict[str, Any]:
+def inferred(inference: Inference, answers: list[dict[str, Any]], labels: list[Any] | None) -> dict[str, Any]:
     outputs = []
     for name in [wanted.name for wanted in inference.outputs or ()] or RESULTS:
         result = "solution" if name == "predict" else name

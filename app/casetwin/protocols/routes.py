@@ -43,7 +43,7 @@ async def infer(request: Request, model: ModelName, body: Inference) -> Response
 
 router.add_api_route("/v1/models/{model}/invocations", invocations, response_model=Invoked, **PREDICTING)
 router.add_api_route(f"{MODEL}/infer", infer, response_model=Inferred, **PREDICTING)
-VERSIONED = PREDICTING | {
+VERSIONED: dict[str, Any] = PREDICTING | {
     "openapi_extra": {"parameters": [IN_PATH, *PREDICTING["openapi_extra"]["parameters"]]}
 }
 router.add_api_route(f"{VERSION}/infer", infer, name="infer_version", response_model=Inferred, **VERSIONED)

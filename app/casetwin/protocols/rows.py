@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+import orjson
 from fastapi import Request
 
 from casetwin.files.queries import BadRow
 from casetwin.limits import BATCH_ITEMS
 from casetwin.predictions.flat import answer_columns, item_of
-from casetwin.predictions.presenter import Answer
 from casetwin.predictions.routes import ask
 from casetwin.predictions.shapes import Options
 from casetwin.problems import Invalid
@@ -29,14 +29,14 @@ def from_columns(columns: Mapping[str, Sequence[Any]]) -> list[Row]:
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
 
-async def answer(request: Request, model: str, rows: Sequence[Row], options: Options) -> list[Answer]:
+async def answer(request: Request, model: str, rows: Sequence[Row], options: Options) -> list[dict[str, Any]]:
     if not 1 <= len(rows) <= BATCH_ITEMS:
         raise Invalid(f"The request has {len(rows):,} rows. Send from 1 to {BATCH_ITEMS:,}.")
     version = (await request.app.state.predictor.head(model, options.get("version"))).version
     names, black_box = input_names(version), version.recipe["black_box"]
     items = [item_of(_named(row, names), black_box) for row in rows]
     try:
-        return await ask(request, model, items, options)
+        return [*map(orjson.loads, await ask(request, model, items, options, brief=True))]
     except BadRow as error:
         raise Invalid(f"Row {error.index}: {error}") from None
 

@@ -97,12 +97,11 @@ def get(service: Service, key: Key, prediction_id: str) -> Item:
         verdict = latest_verdicts(db, [prediction_id]).get(prediction_id)
     facts, query = Facts.model_validate(prediction.facts), orjson.loads(prediction.features)
     columns = [feature for feature in facts.features if feature.name not in facts.private]
-    [given] = as_given(service, [prediction], case_values=key.case_values)
-    if "explanation" not in given and (
+    [answer] = map(orjson.loads, as_given(service, [prediction], case_values=key.case_values))
+    if "explanation" not in answer and (
         again := explained(service, key, review.model, review.version, prediction)
     ):
-        given["explanation"] = again["explanation"]
-    answer = orjson.loads(orjson.dumps(given))
+        answer["explanation"] = orjson.loads(again)["explanation"]
     # The shapes let through only the fields that they name.
     shown = {
         "target": facts.target,

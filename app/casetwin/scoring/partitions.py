@@ -18,7 +18,8 @@ from casetwin.jobs.attempt import Attempt
 from casetwin.keys.key import Key
 from casetwin.models.policies import spell
 from casetwin.predictions.flat import item_of
-from casetwin.predictions.serving import Served, Work
+from casetwin.predictions.recording import Work
+from casetwin.predictions.serving import Served
 from casetwin.predictions.shapes import Item
 from casetwin.predictions.tables import predictions
 from casetwin_models.cases import Answers
@@ -52,7 +53,8 @@ class Scorer:
         with served.database.read() as db:
             query = select(cases.c.row, cases.c.case_id).where(held(version.case_base_id, version.revision))
             ids = dict(db.execute(query).all())
-        self.case_ids = pl.Series([ids.get(row) for row in served.rows.tolist()], dtype=pl.String)
+        # The last stands for no case, whose position is -1.
+        self.case_ids = pl.Series([*map(ids.get, served.rows.tolist()), None], dtype=pl.String)
 
     def ask(self, chunk: Chunk) -> Iterator[Partition]:
         """Cut a chunk into partitions, with the black box's answers."""
@@ -125,17 +127,17 @@ class Scorer:
         # A tab cannot be in a caller's own Idempotency-Key.
         keys = [f"\t{self.attempt.id}#{line}" for line in part.lines.gather(part.good)]
         inputs = [orjson.dumps(item["features"]).decode() for item in part.items]
-        records, ids = served.records(part.items, part.table, answers, assessment), []
+        records, ids = served.records(part.items, part.table, answers, assessment), list[str]()
         whole = Work(key, False, CASES, part.items, inputs, keys, part.table, answers)
         own = predictions.c.model_id == served.head.model.id, predictions.c.key_id == key.id
-        for start in range(0, len(records), COMMITTED_ROWS):
+        for start in range(0, len(keys), COMMITTED_ROWS):
             stop = start + COMMITTED_ROWS
             earlier = select(predictions.c.idempotency, predictions.c.id)
             with served.database.read() as db:
-                stored = dict(
+                stored: dict[str, str] = dict(
                     db.execute(earlier.where(*own, predictions.c.idempotency.in_(keys[start:stop]))).all()
                 )
             if not stored:
-                served.commit([(whole.part(start, stop), records[start:stop])])
-            ids += [stored.get(keys[at], records[at][0]) for at in range(start, min(stop, len(records)))]
+                served.recorder.commit([whole.part(start, stop)], records.take(slice(start, stop)))
+            ids += [stored[key] for key in keys[start:stop]] if stored else records.ids[start:stop]
         return ids

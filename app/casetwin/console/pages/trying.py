@@ -4,6 +4,7 @@ import json
 import shlex
 from typing import Any
 
+import orjson
 from fastapi import Response
 from starlette.concurrency import run_in_threadpool
 
@@ -59,7 +60,7 @@ async def try_prediction(visit: Predicting, model: Name) -> Response:
             item["probabilities"] = {label: forms.number(text, label) or 0.0 for label, text in given.items()}
         options: Options = {"mode": "live" if form.text("live") else "shadow"}
         [answer] = await predictor.predict(visit.key, model, [item], options)
-        return visit.go(f"/models/{model}/try", prediction=answer["id"])
+        return visit.go(f"/models/{model}/try", prediction=orjson.loads(answer)["id"])
     return await run_in_threadpool(try_page, visit, model)
 
 
