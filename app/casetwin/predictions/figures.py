@@ -96,7 +96,7 @@ def gather(
     spread = assessment.interval if assessment.probabilities is None else assessment.probabilities
     cases = indicators = extras = None
     if explanation := assessment.explanation:
-        cases, indicators = _packed(explanation, rows), explanation.indicators
+        cases, indicators = _packed(explanation, rows), explanation.indicators.astype(np.float32)
         extras = explanation.extras and with_cases(explanation.extras, rows.item)
     return Figures(
         numbers, spread, assessment.plausible, supplied_probabilities, summaries, cases, indicators, extras
