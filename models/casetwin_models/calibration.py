@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casetwin_models.compiled import Stored, kernel
+from casetwin_models.compiled import Stored, row_kernel
 from casetwin_models.fitting import fit_odds
 from casetwin_models.table import Array
 
@@ -41,7 +41,7 @@ class Calibration(Stored):
         return probabilities
 
 
-@kernel
+@row_kernel
 def _calibrate(
     odds: Array, pivot: float, weights: Array, margin: float, lowest: float, probabilities: Array
 ) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from casetwin_models.cases import Answers
-from casetwin_models.compiled import Stored, kernel
+from casetwin_models.compiled import Stored, row_kernel
 from casetwin_models.fitting import fit_choice, fit_odds
 from casetwin_models.judges import Verdict, odds_of
 from casetwin_models.table import Array
@@ -77,7 +77,7 @@ class LabelJudge(Stored):
         return read
 
 
-@kernel
+@row_kernel
 def _read(
     answers: Array, own: Array, near: Array, leaves: Array, process: Array, weights: Array,
     signs: Array, belief: Array,
@@ -108,7 +108,7 @@ def _read(
             belief[row, label] /= total
 
 
-@kernel
+@row_kernel
 def _show(near: Array, votes: Array, leaves: Array, answers: Array, shown: Array) -> None:
     for row in range(len(near)):
         label = int(answers[row])

@@ -10,6 +10,7 @@ import numpy as np
 from casetwin_models.cases import State
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
@@ -19,13 +20,12 @@ def kernel(function: Function) -> Function:
     changes only to a kernel's own file, so a kernel calls none from another, and a change to a constant
     that kernels import needs `__pycache__` cleared.
     """
-    options = {
-        "cache": True,
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": {"reassoc", "contract", "nsz"},
-    }
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_OPTIONS, fastmath={"reassoc", "contract", "nsz"})(function))
+
+
+def row_kernel(function: Function) -> Function:
+    """A kernel whose arithmetic stays in order. SIMD across rows would make a row depend on its batch."""
+    return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
 class Stored:

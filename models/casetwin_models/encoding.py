@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casetwin_models.cases import Cases
-from casetwin_models.compiled import Stored, kernel
+from casetwin_models.compiled import Stored, row_kernel
 from casetwin_models.ranges import LARGEST, Doubt, keeps_growing, novelty, usual_range
 from casetwin_models.table import Array, Table
 from casetwin_models.validation import sample
@@ -151,7 +151,7 @@ def _vectors(values: int) -> tuple[Array, int]:
     return vectors, _COMMON + _SHARED
 
 
-@kernel
+@row_kernel
 def _encode(
     numbers: Array, codes: Array, scales: Array, layouts: Array, vectors: Array, positions: Array,
     axes: Array, weights: Array, plain: Array, points: Array, doubts: Array, doubted: Array, excess: Array,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casetwin_models.compiled import Stored, kernel
+from casetwin_models.compiled import Stored, row_kernel
 from casetwin_models.encoding import Encoded
 from casetwin_models.memory import Memory
 from casetwin_models.ranges import Doubt, usual_range
@@ -62,7 +62,7 @@ class Familiarity(Stored):
         return encoded.doubts, encoded.doubted, discount
 
 
-@kernel
+@row_kernel
 def _dissent(
     near: Array, near_votes: Array, leaves: Array, leaf_votes: Array, opinions: Array, answers: Array,
     surprise: float, dissent: Array,
@@ -76,7 +76,7 @@ def _dissent(
             dissent[row] = abs(answers[row] - opinions[row, 0]) / usual
 
 
-@kernel
+@row_kernel
 def _doubt(
     near: Array, answers: Array, dissent: Array, limits: tuple[float, float, float, float], excess: Array,
     doubts: Array, discount: Array,

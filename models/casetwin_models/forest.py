@@ -54,7 +54,7 @@ class Forest(Stored):
             split = np.c_[tree.feature, tree.children_right + first_node]
             listing = np.c_[-1 - sizes, np.cumsum(sizes) - sizes + first_member]
             roots.append(first_node)
-            nodes.append(np.where(tree.feature[:, None] < 0, listing, split).astype(np.int32))
+            nodes.append(np.array(np.where(tree.feature[:, None] < 0, listing, split), np.int32))
             thresholds.append(tree.threshold.astype(np.float32))
             members.append(rows[shuffled[order[place < _LEAF_CASES]]].astype(np.int32))
             first_node, first_member = first_node + tree.node_count, first_member + int(sizes.sum())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from casetwin_models.compiled import kernel
+from casetwin_models.compiled import row_kernel
 from casetwin_models.table import Array
 from casetwin_models.tolerance import Tolerance
 
@@ -41,7 +41,7 @@ def odds_within(low: Array, high: Array, belief: Array, errors: Array) -> Array:
     return odds
 
 
-@kernel
+@row_kernel
 def _tail_odds(z: float) -> float:
     """The odds of lying below z, for a heavy-tailed variable whose mean size is about 1."""
     root = abs(z) / 1.5 + math.sqrt(z * z / 2.25 + 1)
@@ -49,7 +49,7 @@ def _tail_odds(z: float) -> float:
     return odds if z > 0 else 1 / odds
 
 
-@kernel
+@row_kernel
 def _odds_within(low: Array, high: Array, belief: Array, errors: Array, odds: Array) -> None:
     for row in range(len(odds)):
         below = _tail_odds(min(max((low[row] - belief[row, 0]) / belief[row, 1], -1e9), 1e9))

@@ -112,11 +112,11 @@ def route(policy: Policy, held_out: HeldOut, labels: Sequence[Label] | None) -> 
     rules = [(policy, others, ~np.isin(held_out.solutions, list(policy.by_label)))] if others else []
     rules += [(rule, [label], held_out.solutions == label) for label, rule in policy.by_label.items()]
     for rule, ruled, answered in rules:
-        threshold, note = _threshold(rule, held_out, answered & held_out.random)
+        threshold, remark = _threshold(rule, held_out, answered & held_out.random)
         thresholds[ruled] = 1.0 if threshold is None else threshold
         standing[ruled] = UNCERTIFIED if threshold is None else 0
-        if note:
-            notes.append(f'For "{labels[ruled[0]]}": {note}' if labels and rule is not policy else note)
+        if remark:
+            notes.append(f'For "{labels[ruled[0]]}": {remark}' if labels and rule is not policy else remark)
     return Routing(thresholds, standing, notes)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from casetwin_models.calibration import Calibration, ScoreScale, conformal_bound
-from casetwin_models.compiled import Stored, kernel
+from casetwin_models.compiled import Stored, row_kernel
 from casetwin_models.judges import Verdict, odds_of
 from casetwin_models.named import Findings
 from casetwin_models.table import Array
@@ -84,7 +84,7 @@ def _walls(truths: Array) -> Array:
     return np.array([low if heaped[0] else 0 if low >= 0 else -np.inf, high if heaped[1] else np.inf])
 
 
-@kernel
+@row_kernel
 def _bound(belief: Array, reach: float, discount: Array, walls: Array, interval: Array) -> None:
     for row in range(len(belief)):
         centre, factor = belief[row, 0], reach / discount[row]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from casetwin_models.cases import Answers
-from casetwin_models.compiled import Stored, kernel
+from casetwin_models.compiled import Stored, row_kernel
 from casetwin_models.fitting import fit_blend, fit_quantile, fit_size
 from casetwin_models.judges import Verdict, odds_within
 from casetwin_models.table import Array
@@ -26,10 +26,14 @@ from casetwin_models.tolerance import Tolerance
 from casetwin_models.witnesses import Hearing
 
 # The opinions: the adapted neighbours, the forest, the answer corrected by its errors there, the process.
-_BLEND = np.array([0.2, 0.15, 0.0, 0.45])
-# The signs (see `_read`) begin with those that tell the true value's scale, and their usual weights.
-_SCALE = np.array([0.12, 0.1, 0.16, 0.12, 0.2, 0.1, 0.1, 0.0, 0.0, 0.0])
+_BLEND = np.array([0.2, 0.2, 0.0, 0.5])
+# The signs, with their usual weights in the true value's scale: the neighbours' spread, and the black box's
+# and the process's error on them; the forest's spread and the process's error there; the opinions'
+# disagreement; the nearest and mean distance; the centre's height and its square; the room below and above
+# it. Then come two signs for the answer's error alone, its gap to the neighbours and the forest, and a 1.
+_SCALE = np.array([0.12, 0.08, 0.1, 0.2, 0.22, 0.12, 0.12, 0, 0, 0, 0, 0])
 _WALLS, _GAPS, _SIGNS = 10, 12, 15
+_FLOOR = 0.12  # in units: the difference between two tiny errors should teach nothing
 
 
 @dataclass
@@ -63,19 +67,20 @@ class NumberJudge(Stored):
         errors = (truths - given) / unit
         judge = cls(norms, _BLEND, np.zeros((4, _SIGNS)), 1.0)
         opinions = judge._read(hearing, given)[0]
-        judge.blend = fit_blend(opinions, errors, _BLEND * min(1, 3 / (abs(opinions).mean() + 1e-9)) ** 2, 60)
+        judge.blend = fit_blend(opinions, errors, _BLEND * min(1, 3 / (abs(opinions).mean() + 1e-9)) ** 2, 30)
         _, centres, signs = judge._read(hearing, given)
         misses, weights = (truths - centres) / unit, judge.weights
 
-        weights[0, np.r_[:_WALLS, -1]] = fit_size(signs[:, :_WALLS], abs(misses), _SCALE, 30)
+        weights[0, np.r_[:_GAPS, -1]] = fit_size(signs[:, :_GAPS], abs(misses) + _FLOOR, _SCALE, 60)
         scales = np.exp(signs @ weights[0])
         for side, sign in ((1, -1), (2, 1)):
             relative = fit_quantile(signs[:, :_GAPS], sign * misses / scales, (1 + level) / 2, 100)
             weights[side, np.r_[:_GAPS, -1]] = relative
             weights[side] += weights[0]
         distance = np.log(np.hypot((centres - given) / unit, scales))
-        prior = np.r_[0.75, np.zeros(_GAPS), 0.125, 0.125]
-        direct = fit_size(np.c_[distance, signs[:, :-1]], abs(errors), prior, 50)
+        prior = np.r_[0.6, np.zeros(_GAPS), 0.1, 0.3]
+        # Fitted to the root of the error, so that a few wild errors do not decide the order of all answers.
+        direct = 2 * fit_size(np.c_[distance, signs[:, :-1]], np.sqrt(abs(errors) + _FLOOR), prior / 2, 40)
         judge.directness, weights[3] = float(direct[0]), direct[1:]
         return judge
 
@@ -99,7 +104,7 @@ class NumberJudge(Stored):
         return read
 
 
-@kernel
+@row_kernel
 def _read(
     near: Array, leaves: Array, process: Array, answers: Array, norms: Array, blend: Array,
     opinions: Array, centres: Array, signs: Array,
@@ -143,7 +148,7 @@ def _read(
         sign[8], sign[9], sign[_SIGNS - 1] = height, height * height, 1.0
 
 
-@kernel
+@row_kernel
 def _believe(
     centres: Array, signs: Array, answers: Array, weights: Array, directness: float, unit: float,
     belief: Array, errors: Array,
@@ -163,7 +168,7 @@ def _believe(
                 )
 
 
-@kernel
+@row_kernel
 def _show(near: Array, answers: Array, shown: Array) -> None:
     for row in range(len(near)):
         known = max(near[row, KNOWN], 1e-9)

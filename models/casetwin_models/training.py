@@ -68,7 +68,7 @@ def train(
         twin.promises_ = Promises.fit(verdict, found, answers.solutions, truths, on, tolerance, twin.level)
         return twin.promises_.keep(verdict, found, answers.solutions, discount, tolerance)[0]
 
-    current, notes = np.ones(len(rows), bool), []
+    current, notes = np.ones(len(rows), bool), list[str]()
     if validation.kind == "time":
         current, notes = _check_latest(validation.folds[rows], fair, right, promise)
     confidence = promise(fair & current)

@@ -139,8 +139,7 @@ class Twin:
             agreeing = self.tolerance_.bounds(given) if self.tolerance_ else (given, given)
             chosen = choose_cases(queries, given, agreeing, cases, self.encoder_.owners)
             explanation = Explanation(*chosen, names, shown, found.extras)
-        confidence, *others = figures
-        return Assessment(confidence, found.score, doubts > 0, *others, explanation, doubts, doubted)
+        return Assessment(figures[0], found.score, doubts > 0, *figures[1:], explanation, doubts, doubted)
 
     def _check(self, table: Table, answers: Answers, cases: int) -> None:
         if not 0 <= cases <= MAX_CASES:
