@@ -3,7 +3,8 @@
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from multiprocessing.process import BaseProcess
 from typing import Any
 
@@ -11,6 +12,7 @@ from casetwin import logs
 from casetwin.settings import Settings
 
 SPAWN = multiprocessing.get_context("spawn")
+WATCH_SECONDS = 2
 
 
 def prepare() -> Settings:
@@ -26,6 +28,28 @@ def start(target: Callable[..., None], *arguments: Any) -> BaseProcess:
     process = SPAWN.Process(target=_bound, args=(target, *arguments))
     process.start()
     return process
+
+
+@contextmanager
+def kept_running(target: Callable[[], None]) -> Iterator[None]:
+    """A child that is started again whenever it dies, and is asked to stop when the block ends."""
+    stopping = threading.Event()
+
+    def keep() -> None:
+        while not stopping.is_set():
+            child = start(target)
+            while not stopping.wait(WATCH_SECONDS) and child.is_alive():
+                pass
+            child.terminate()
+            child.join()
+
+    keeper = threading.Thread(target=keep)
+    keeper.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        keeper.join()
 
 
 def _bound(target: Callable[..., None], *arguments: Any) -> None:

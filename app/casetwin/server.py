@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import uvicorn
@@ -33,10 +34,9 @@ def serve(host: str, port: int, *, workers: int = 1, jobs: bool = True) -> None:
     print(f"Console: http://{host}:{port}/\nDocs:    http://{host}:{port}/docs", flush=True)
     if settings.admin_key is None:
         print(f"Key:     {key if sys.stdout.isatty() else f'in {settings.admin_key_file}'}", flush=True)
-    worker = processes.start(work) if jobs else None
     # Uvicorn raises the signal again once it has drained, which must not skip stopping the worker.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    try:
+    with processes.kept_running(work) if jobs else nullcontext():
         uvicorn.run(
             "casetwin.server:application",
             factory=True,
@@ -49,7 +49,3 @@ def serve(host: str, port: int, *, workers: int = 1, jobs: bool = True) -> None:
             ws="none",
             timeout_graceful_shutdown=DRAIN_SECONDS,
         )
-    finally:
-        if worker:
-            worker.terminate()
-            worker.join()

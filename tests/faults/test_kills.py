@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 
 import httpx2
+import psutil
 
 import making
 from servers import Process, ok, until
@@ -145,3 +146,11 @@ def test_a_killed_workers_training_finishes_elsewhere_once(start):
     assert making.ended(api, "houses", 1)["status"] == "ready"
     assert (job()["status"], job()["attempt"]) == ("done", 2)
     assert [event["action"] for event in everything(api, "/v1/events")].count("model.promoted") == 1
+
+
+def test_the_worker_that_serve_started_is_replaced_when_it_dies(start):
+    server = start()
+    making.model(server.api, "loans", making.loans(60))
+    [worker] = [child for child in psutil.Process(server.process.pid).children() if child.children()]
+    worker.kill()
+    assert making.train(server.api, "loans")["version"] == 2
