@@ -1,4 +1,5 @@
 import json
+from pkgutil import resolve_name
 from types import SimpleNamespace
 
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 
 from casetwin.case_bases.first_file import infer
 from casetwin.case_bases.shapes import PreviewForm
+from casetwin.files import reader
 from casetwin.files.frames import as_json
 
 
@@ -25,3 +27,9 @@ def read(tmp_path_factory):
         return SimpleNamespace(**vars(intake), rows=rows)
 
     return read
+
+
+@pytest.fixture
+def unconfined(monkeypatch):
+    """Packed files are read in this process, where lowered limits apply and no crash passes for a refusal."""
+    monkeypatch.setattr(reader, "read_confined", lambda name, *arguments: resolve_name(name)(*arguments))

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from casetwin.files import limits
@@ -213,6 +213,7 @@ def test_cases_with_no_solution_are_left_out_by_line(read):
     assert "Left out for having no `price`: line 3." in intake.notes
 
 
+@pytest.mark.usefixtures("unconfined")
 def test_a_file_past_a_limit_is_refused(read, monkeypatch):
     def refuses(content, message):
         with pytest.raises(TooLarge, match=message):
@@ -239,7 +240,8 @@ def test_a_file_past_a_limit_is_refused(read, monkeypatch):
         refuses(SAME[form], "23 rows")
 
 
-@settings(max_examples=150)
+@pytest.mark.usefixtures("unconfined")
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.sampled_from(["clean", "utf-16", "json", "json split", "json lines", "parquet", "xlsx"]),
     st.floats(0, 1),

@@ -1,15 +1,14 @@
 """A file between its upload and its registration, kept so that it is sent once and read many times."""
 
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from sqlalchemy import select
 from starlette.datastructures import UploadFile
 
 from casetwin.console.tables import pending_files
+from casetwin.files.reader import spooled_blocks
 from casetwin.keys.key import Key
 from casetwin.problems import NotFound
 from casetwin.service import Service
@@ -37,14 +36,9 @@ def filename(service: Service, key: Key, blob_id: str) -> str:
     return name
 
 
-@contextmanager
-def on_disk(service: Service, key: Key, blob_id: str) -> Iterator[Path]:
+def on_disk(service: Service, key: Key, blob_id: str) -> AbstractContextManager[Path]:
     filename(service, key, blob_id)
-    with tempfile.TemporaryDirectory(prefix="casetwin-") as folder:
-        path = Path(folder, "upload")
-        with path.open("wb") as file:
-            file.writelines(blobs.stream(service.db, blob_id))
-        yield path
+    return spooled_blocks(blobs.stream(service.db, blob_id))
 
 
 def discard(service: Service, key: Key, blob_id: str) -> None:

@@ -60,6 +60,10 @@ class ReadOptions(Body):
             return None
         return [name.strip() for name in next(csv.reader([" ".join(self.columns.splitlines())]), [])]
 
+    def alone(self) -> "ReadOptions":
+        """Without the rest of the form that they came in."""
+        return ReadOptions.model_construct(**self.model_dump(include=set(ReadOptions.model_fields)))
+
     def refuse(self, kind: str, *options: str) -> None:
         for option in options:
             if getattr(self, option) is not None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 import pyarrow
+import pyarrow.compute
 import pyarrow.parquet
 
 from casetwin.files.cells import CHUNK_CELLS, Cells, check_names, check_size, check_unpacked, frame_of
@@ -17,6 +18,8 @@ def read_parquet(path: Path, options: ReadOptions) -> Iterator[Cells]:
     options.refuse("a Parquet file", "columns", "header_row", "sheet", "encoding", "separator")
     try:
         yield from _read(path)
+    except MemoryError:
+        raise  # Arrow's is an ArrowException too, but no sign of damage.
     except (
         pyarrow.ArrowException,
         pl.exceptions.PolarsError,
@@ -43,6 +46,7 @@ def _read(path: Path) -> Iterator[Cells]:
     # As dictionaries, or a long text that is stored once would be copied for every row.
     with pyarrow.parquet.ParquetFile(path, read_dictionary=fields.names) as file:
         for batch in file.iter_batches(max(1, CHUNK_CELLS // max(1, len(names)))):
+            check_unpacked(size + sum(map(_repeated_bytes, batch.columns)))
             columns = dict(zip(names, map(_series, batch.columns), strict=True))
             texts = frozenset(name for name in names if columns[name].dtype in (pl.String, pl.Categorical))
             columns = {name: _as_text(values) for name, values in columns.items()}
@@ -51,6 +55,14 @@ def _read(path: Path) -> Iterator[Cells]:
             lines = pl.int_range(done + 1, done + len(batch) + 1, eager=True)
             done += len(batch)
             yield Cells(frame_of(columns), lines, "row", texts=texts)
+
+
+def _repeated_bytes(values: pyarrow.Array) -> int:
+    """What a dictionary's texts take up once each row has its own copy."""
+    if not isinstance(values, pyarrow.DictionaryArray):
+        return 0
+    lengths = pyarrow.compute.binary_length(values.dictionary).take(values.indices)
+    return int(lengths.sum(min_count=0).as_py())
 
 
 def _series(values: pyarrow.Array) -> pl.Series:

@@ -1,11 +1,11 @@
 """Any upload, as text cells. The format is told by the content, never by the file's name."""
 
 import re
-import shutil
 import tempfile
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,12 +14,14 @@ from starlette.datastructures import UploadFile
 
 from casetwin.files import limits
 from casetwin.files.cells import Cells, check_size, frame_of
+from casetwin.files.confined import read_confined
 from casetwin.files.delimited import find_encoding, read_delimited, read_lines
 from casetwin.files.options import ReadOptions
 from casetwin.files.records import read_json
 from casetwin.files.schema import quoted
-from casetwin.files.sheets import read_workbook
+from casetwin.files.turns import turn
 from casetwin.files.writer import GUARDED
+from casetwin.limits import MB
 from casetwin.problems import Invalid, TooLarge
 
 UNREAD = {
@@ -30,14 +32,18 @@ UNREAD = {
 _is_json = re.compile(r'\s*(\[\s*(\[[\s\[\d"]|\]\s*$)|(\[\s*)?\{\s*("|\}))').match
 
 
+def spooled(upload: UploadFile) -> AbstractContextManager[Path]:
+    upload.file.seek(0)
+    return spooled_blocks(iter(partial(upload.file.read, MB), b""))
+
+
 @contextmanager
-def spooled(upload: UploadFile) -> Iterator[Path]:
-    """An upload at a path that only this user can read, until the block ends."""
-    with tempfile.TemporaryDirectory(prefix="casetwin-") as folder:
+def spooled_blocks(blocks: Iterable[bytes]) -> Iterator[Path]:
+    """A file at a path that only this user can read, and the turn to read it, until the block ends."""
+    with turn(), tempfile.TemporaryDirectory(prefix="casetwin-") as folder:
         path = Path(folder, "upload")
-        upload.file.seek(0)
         with path.open("wb") as file:
-            shutil.copyfileobj(upload.file, file)
+            file.writelines(blocks)
         yield path
 
 
@@ -75,12 +81,9 @@ def _read(path: Path, options: ReadOptions, expected: Collection[str]) -> Iterat
         if start.startswith(signature):
             raise Invalid(f"The file is {what}.")
     if start.startswith(b"PK\x03\x04"):
-        return read_workbook(path, options, expected)
+        return read_confined("casetwin.files.sheets:read_workbook", path, options.alone(), list(expected))
     if re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", start):
-        # Imported here, since pyarrow would slow every start.
-        from casetwin.files.parquet import read_parquet
-
-        return read_parquet(path, options)
+        return read_confined("casetwin.files.parquet:read_parquet", path, options.alone())
     encoding = options.encoding or find_encoding(path)
     if _is_json("".join(line[:1000] for line in islice(read_lines(path, encoding), 5))):
         return read_json(path, encoding, options)
