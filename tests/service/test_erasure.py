@@ -78,3 +78,14 @@ def test_erasure_takes_a_solution_out_of_recorded_adaptations(server, api, name)
     assert "adaptation" not in ok(api.get(f"/v1/predictions/{answer['id']}"))["explanation"]
     assert ended(api, job)["status"] == "done"
     until(lambda: not anywhere(server, "412345.6789"), 30)
+
+
+def test_erasing_a_labels_last_case_leaves_earlier_predictions_readable(api, name):
+    rows = making.loans(80)
+    rows[0]["repaid"] = "absconded"
+    making.model(api, name, rows)
+    answer = predict(api, name, rows[1], cases=0)
+    [job] = ok(api.post("/v1/erasures", json={"case_base": name, "case": "1"}), 202)["rebuilds"]
+    assert ended(api, job)["status"] == "done"
+    assert answer.items() <= ok(api.get(f"/v1/predictions/{answer['id']}")).items()
+    assert predict(api, name, rows[1])["solution"] == answer["solution"]

@@ -5,12 +5,16 @@ import time
 import orjson
 from sqlalchemy import ColumnElement, and_, select
 
+from casetwin.black_boxes import actions as black_boxes
+from casetwin.case_bases.actions import by_id
 from casetwin.erasure.tables import erased
 from casetwin.jobs.attempt import Attempt
+from casetwin.models.shapes import Recipe
 from casetwin.models.tables import versions
 from casetwin.models.training import train
 from casetwin.predictions.figures import Figures, cases_in
 from casetwin.predictions.tables import predictions
+from casetwin.problems import Invalid
 from casetwin.storage import blobs
 from casetwin.storage.database import to_json
 from casetwin_models.cases import Unsuitable
@@ -20,9 +24,10 @@ CHUNK = 500
 
 def rebuild(attempt: Attempt) -> None:
     _drop_adaptations(attempt)
+    _check_settings(attempt)
     try:
         train(attempt)
-    except Unsuitable as error:
+    except (Invalid, Unsuitable) as error:
         _withdraw(attempt, f"It cannot be trained without its erased cases, so it was withdrawn. {error}")
     attempt.service.db.forget_deleted()
 
@@ -30,6 +35,17 @@ def rebuild(attempt: Attempt) -> None:
 def _version(attempt: Attempt) -> ColumnElement[bool]:
     payload = attempt.payload
     return and_(versions.c.model_id == payload["model_id"], versions.c.number == payload["number"])
+
+
+def _check_settings(attempt: Attempt) -> None:
+    """A host that is no longer allowed is the operator's to mend, and no reason to withdraw a version."""
+    with attempt.service.db.read() as db:
+        if version := db.execute(select(versions).where(_version(attempt))).first():
+            spec, schema = (
+                Recipe.model_validate(version.recipe).black_box,
+                by_id(db, version.case_base_id).schema,
+            )
+            black_boxes.check(db, attempt.service.settings, spec, schema)
 
 
 def _drop_adaptations(attempt: Attempt) -> None:

@@ -29,7 +29,9 @@ class Job(Document):
 
 
 def enqueue(db: Connection, by: Key, kind: Kind, **payload: object) -> int:
-    if db.execute(select(func.count()).where(jobs.c.status == "queued")).scalar_one() >= QUEUED_JOBS:
+    queued = db.execute(select(func.count()).where(jobs.c.status == "queued")).scalar_one()
+    # An erasure is never refused, and has at most one rebuild waiting for each version.
+    if queued >= QUEUED_JOBS and kind != "rebuild":
         raise Unavailable(f"{QUEUED_JOBS} jobs are waiting already. Retry later, or start another worker.")
     new = jobs.insert().values(
         kind=kind, payload=payload, key_id=by.id, status="queued", progress=0, attempt=0, created=time.time()

@@ -37,23 +37,31 @@ class Attempt:
     @contextmanager
     def write(self, **changes: object) -> Iterator[Connection]:
         """A transaction that happens only while this attempt is the current one."""
-        current = (jobs.c.id == self.id) & (jobs.c.attempt == self.number) & (jobs.c.status == "running")
         with self.service.db.write() as db:
-            renewed = jobs.update().where(current).values(lease=_lease(self.service), **changes)
-            if not db.execute(renewed).rowcount:
-                raise Superseded
+            self._renew(db, **changes)
             yield db
 
     @contextmanager
     def finish(self, **result: object) -> Iterator[Connection]:
         """The transaction that publishes the work and ends the job."""
-        with self.write(status="done", progress=1, result=result, ended=time.time()) as db:
+        with self.service.db.write() as db:
+            self.finish_in(db, **result)
             yield db
+
+    def finish_in(self, db: Connection, **result: object) -> None:
+        self._renew(db, status="done", progress=1, result=result, ended=time.time())
 
     def update(self, **changes: object) -> None:
         """With no changes, this is the heartbeat."""
-        with self.write(**changes):
-            pass
+        with self.service.db.write() as db:
+            self._renew(db, **changes)
+
+    def _renew(self, db: Connection, **changes: object) -> None:
+        current = (jobs.c.id == self.id) & (jobs.c.attempt == self.number) & (jobs.c.status == "running")
+        if not db.execute(
+            jobs.update().where(current).values(lease=_lease(self.service), **changes)
+        ).rowcount:
+            raise Superseded
 
     def fail(self, reason: str) -> None:
         self.update(status="failed", error=reason.replace("\0", ""), ended=time.time())

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 from sqlalchemy import Connection, Row, select
 
 from casetwin.black_boxes import actions as black_boxes
@@ -44,6 +45,13 @@ def prepare(service: Service, version: Row[Any], progress: Callable[[float], Non
     with service.db.read() as db:
         case_base = case_bases.by_id(db, version.case_base_id)
     loaded = load(service.db, case_base, version.revision, features_of(recipe, case_base.schema))
+    if version.facts and (labels := version.facts["labels"]):
+        # Recorded predictions hold positions among these, so erasing a label's last case must not move them.
+        positions = np.array([labels.index(label) for label in loaded.cases.labels or ()], np.int64)
+        cases = dataclasses.replace(
+            loaded.cases, solutions=positions[loaded.cases.solutions], labels=tuple(labels)
+        )
+        loaded = dataclasses.replace(loaded, cases=cases)
     validation = choose_validation(loaded.cases)
     return Prepared(
         recipe, loaded, validation, black_boxes.fit(service, recipe.black_box, loaded, validation, progress)
@@ -75,8 +83,10 @@ def train(attempt: Attempt) -> None:
         "report": evaluate(twin, fitted.cases, validation, fitted.notes),
         "baseline": describe(twin, fitted.cases, loaded.schema),
     }
-    with attempt.finish(model=version.name, version=version.number) as db:
+    with service.db.write() as db:
+        # The model before the job, as a deletion takes them, or the two could wait for each other.
         model = actions.find(db, version.name, lock=True)
+        attempt.finish_in(db, model=version.name, version=version.number)
         replaced = _find(db, attempt)
         db.execute(versions.update().where(versions.c.id == version.id).values(trained))
         blobs.delete(db, replaced.state_id, replaced.held_out_id)

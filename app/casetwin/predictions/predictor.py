@@ -10,6 +10,7 @@ from functools import partial
 from anyio import to_thread
 from sqlalchemy.exc import IntegrityError
 
+from casetwin.files.queries import BadRow
 from casetwin.keys.key import Key
 from casetwin.limits import MB, WAITING_ROWS
 from casetwin.predictions.lane import Lane
@@ -72,9 +73,12 @@ class Predictor:
         given = await to_thread.run_sync(given_before, self.service, key, model, items, options, keys)
         if len(given) == len(items):
             return given
-        return given + await self._predict(
-            key, model, items[len(given) :], options, keys[len(given) :], brief
-        )
+        try:
+            return given + await self._predict(
+                key, model, items[len(given) :], options, keys[len(given) :], brief
+            )
+        except BadRow as error:
+            raise BadRow(str(error), len(given) + error.index) from None
 
     async def _predict(
         self,

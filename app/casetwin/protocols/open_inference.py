@@ -59,7 +59,7 @@ class Inference(Body):
     @classmethod
     async def read(cls, request: Request) -> Self:
         body, length = await request.body(), request.headers.get("inference-header-content-length", "")
-        start = int(length) if length.isdecimal() else len(body)
+        start = int(length) if length.isdecimal() and len(length) < 12 else len(body)
         inference: Self = parse(INFERENCE, body[:start])  # type: ignore[assignment]
         for tensor in inference.inputs:
             if isinstance(size := (tensor.parameters or {}).get("binary_data_size"), int):

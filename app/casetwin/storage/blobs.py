@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO
 
 from sqlalchemy import (
@@ -19,7 +20,7 @@ from sqlalchemy import (
 )
 
 from casetwin.limits import MB
-from casetwin.problems import NotFound
+from casetwin.problems import Unavailable
 from casetwin.service import Service
 from casetwin.storage.database import Database, metadata
 
@@ -46,7 +47,10 @@ def put(database: Database, source: IO[bytes]) -> str:
     blob_id = uuid.uuid4().hex
     with database.write() as db:
         db.execute(blobs.insert().values(id=blob_id, created=time.time()))
-    for number, data in enumerate(iter(lambda: source.read(CHUNK_BYTES), b"")):
+    # Even an empty file has a chunk, which tells it from a deleted one.
+    for number, data in enumerate(
+        chain([source.read(CHUNK_BYTES)], iter(lambda: source.read(CHUNK_BYTES), b""))
+    ):
         with database.write() as db:
             db.execute(chunks.insert().values(blob_id=blob_id, number=number, data=data))
     return blob_id
@@ -56,11 +60,11 @@ def stream(database: Database, blob_id: str) -> Iterator[bytes]:
     stored = chunks.c.blob_id == blob_id
     with database.read() as db:
         numbers = db.scalars(select(chunks.c.number).where(stored).order_by(chunks.c.number)).all()
-    for number in numbers:
+    for number in numbers or [0]:
         with database.read() as db:
             data = db.scalar(select(chunks.c.data).where(stored, chunks.c.number == number))
         if data is None:
-            raise NotFound("The stored file was deleted while it was being read.")
+            raise Unavailable("What was being read has just been replaced or deleted. Retry shortly.")
         yield data
 
 
