@@ -123,6 +123,16 @@ def test_a_reviewer_gets_the_cases_that_the_caller_went_without(server, api, pri
             assert case["id"] and case["features"] is None and case["solution"] is None
 
 
+def test_a_review_can_be_judged_after_its_version_was_withdrawn(api, name):
+    rows = houses(20)
+    making.model(api, name, rows, policy={"min_confidence": 1.0})
+    bare = predict(api, name, rows[0], cases=0)
+    ok(api.post("/v1/erasures", json={"case_base": name, "case": "2"}), 202)
+    until(lambda: ok(api.get(f"/v1/models/{name}/versions/1"))["status"] == "failed")
+    review = claim(api, name)
+    assert (review["prediction_id"], review["explanation"]) == (bare["id"], None)
+
+
 def test_a_released_review_comes_back_and_a_skipped_one_only_to_others(server, api, doubting):
     predict_all(api, doubting, loans(1, seed=1))
     first = claim(api, doubting)

@@ -15,14 +15,10 @@ from casetwin.keys.key import Key
 from casetwin.models.shapes import Facts
 from casetwin.models.tables import versions
 from casetwin.outcomes.tables import truths
-from casetwin.predictions.tables import predictions
 from casetwin.problems import Invalid
 from casetwin.storage.database import to_json, upsert
 from casetwin_models.cases import Label
 from casetwin_models.tolerance import Tolerance
-
-WITH_TRUTH = predictions.outerjoin(truths, truths.c.prediction_id == predictions.c.id)
-"""Every prediction, with `truths.c.source`, `.solution` and `.right` where something is known."""
 
 
 class Truth(NamedTuple):

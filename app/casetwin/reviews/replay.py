@@ -10,8 +10,9 @@ from sqlalchemy import Row
 from casetwin.keys.key import Key
 from casetwin.predictions.figures import Figures
 from casetwin.predictions.presenter import Answer
-from casetwin.predictions.serving import Served, find_head
+from casetwin.predictions.serving import Head, Served, find_head
 from casetwin.predictions.shapes import Item
+from casetwin.problems import BlackBoxFailed, Conflict
 from casetwin.service import Service
 from casetwin_models.cases import Answers
 
@@ -36,10 +37,18 @@ def asked_again(served: Served, prediction: Row[Any]) -> Item:
 def explained(service: Service, key: Key, model: str, version: int, prediction: Row[Any]) -> Answer | None:
     """The answer with its explanation, which its caller went without and its reviewer needs.
 
-    None for a classifier in another process, whose probabilities would have to be asked for again.
+    None for a classifier in another process, whose probabilities would have to be asked for again, and
+    for a version that was withdrawn or no longer loads: its reviews must still be judged.
     """
-    with service.db.read() as db:
-        head = find_head(db, model, version)
+    try:
+        with service.db.read() as db:
+            head = find_head(db, model, version)
+        return _replayed(service, key, head, prediction)
+    except (Conflict, BlackBoxFailed):
+        return None
+
+
+def _replayed(service: Service, key: Key, head: Head, prediction: Row[Any]) -> Answer | None:
     with _lock:
         if (served := _kept.pop(head.version.state_id, None)) is None:
             served = Served(service, head)
