@@ -63,25 +63,29 @@ class Forest(Stored):
     def leaves(self, points: Array) -> Array:
         """(rows, trees, 2) where the cases that share each point's leaf start and end in `members`."""
         spans = np.empty((len(points), len(self.roots), 2), np.int32)
-        _descend(self.roots, self.nodes, self.thresholds, points, spans, self.roots.copy())
+        _descend(
+            self.roots, self.nodes, self.thresholds, points, spans, np.empty((2, len(self.roots)), np.uint32)
+        )
         return spans
 
 
 @kernel
-def _descend(roots: Array, nodes: Array, thresholds: Array, points: Array, spans: Array, at: Array) -> None:
+def _descend(
+    roots: Array, nodes: Array, thresholds: Array, points: Array, spans: Array, pending: Array
+) -> None:
     # All trees step down together and without branches, so that their waits for memory overlap.
+    # Unsigned positions spare numba its check for negative ones.
     for row in range(len(points)):
-        for tree in range(len(roots)):
-            at[tree] = roots[tree]
-        moving = True
-        while moving:
-            moving = False
-            for tree in range(len(roots)):
-                node = at[tree]
+        point, count = points[row], len(roots)
+        for tree in range(count):
+            pending[0, tree], pending[1, tree] = roots[tree], tree
+        while count:
+            kept = np.uint64(0)
+            for at in range(count):
+                node, owner = pending[0, at], pending[1, at]
                 axis, right = nodes[node, 0], nodes[node, 1]
-                beyond = points[row, max(axis, 0)] > thresholds[node]
-                at[tree] = node + (axis >= 0) * (1 + beyond * (right - node - 1))
-                moving |= axis >= 0
-        for tree in range(len(roots)):
-            start = nodes[at[tree], 1]
-            spans[row, tree, 0], spans[row, tree, 1] = start, start - 1 - nodes[at[tree], 0]
+                spans[row, owner, 0], spans[row, owner, 1] = right, right - 1 - axis  # stands once at a leaf
+                beyond = point[np.uint32(max(axis, 0))] > thresholds[node]
+                pending[0, kept], pending[1, kept] = node + 1 + beyond * (right - node - 1), owner
+                kept += np.uint64(axis >= 0)
+            count = int(np.int64(kept))

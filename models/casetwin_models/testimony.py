@@ -44,7 +44,7 @@ def of_leaves(
 
 
 @kernel
-def _hear(sums: _Sums, records: Array, case: int, weight: float, answer: float) -> _Sums:
+def _hear(sums: _Sums, records: Array, case: int | np.uint32, weight: float, answer: float) -> _Sums:
     """Add a case to the weighted sums of each column and of the weights. A tuple stays in registers."""
     offset, error = records[case, 0] - answer, records[case, 1]
     return (
@@ -83,7 +83,7 @@ def _of_leaves(
                     size -= first <= units[members[at]] <= last
             share = 1 / max(size, 1)
             for at in range(start, end):
-                case = members[at]
+                case = np.uint32(members[np.uint32(at)])  # unsigned, to spare the check for negative ones
                 if len(units) and first <= units[case] <= last:
                     continue
                 weight = records[case, 5] * share

@@ -134,15 +134,22 @@ def _by_group(groups: Array) -> Array:
 
 
 def cross_fit(
-    fit_and_answer: Callable[[Cases, Table], Answers], cases: Cases, validation: Validation
+    fit_and_answer: Callable[[Cases, Table], Answers],
+    cases: Cases,
+    validation: Validation,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> Evidence:
     """Have each split answered by a black box that learned only from that split's other cases."""
     from joblib import Parallel, delayed
 
     splits = validation.splits()
-    parts = Parallel()(
+    running = Parallel(return_as="generator")(
         delayed(fit_and_answer)(cases.take(train), cases.table.take(test)) for train, test in splits
     )
+    parts = []
+    for part in running:
+        parts.append(part)
+        progress(len(parts) / len(splits))
     return gather(splits, parts)
 
 

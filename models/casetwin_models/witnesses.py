@@ -70,8 +70,8 @@ class Witnesses(Stored):
         errors[evidence.rows] = truths - answers if memory.n_labels is None else truths != answers
         tested = search.arrange(memory.points, evidence.rows) if 0 < len(truths) < 0.98 * count else None
 
-        # Anchors cost time with every query, and matter less as the nearest cases grow nearer.
-        anchors = sample(everyone, 4_000 if count <= 4_000 else 2_560 if count <= 10_000 else 1_536)
+        # Anchors and trees cost time with every query, and matter less as the nearest cases grow nearer.
+        anchors = sample(everyone, 4_000 if count <= 4_000 else 2_560 if count <= 10_000 else 1_024)
         targets = Targets.fit(solutions[anchors], memory.n_labels)
         process = Process.fit(similarity, targets, anchors, memory.points, solutions, trust, validation)
         if memory.n_labels is None:
@@ -81,7 +81,7 @@ class Witnesses(Stored):
         # The forest must not split on the process's opinions: among similar cases, a left-out opinion
         # falls as the case's own solution rises, and trees would read the solution from it.
         inputs = memory.points[rows]
-        trees = 6 * int(np.clip(8e5 / len(rows) / (20 + inputs.shape[1]), 4, 25))
+        trees = 6 * int(np.clip(8e5 / len(rows) / (20 + inputs.shape[1]), 4, 25)) if count <= 10_000 else 18
         bags = np.array([validation.bag(tree)[rows] for tree in range(trees)])
         forest = Forest.grow(inputs, solutions[rows], rows, bags, least=4 + len(rows) // 2_500)
         return cls(errors, surprises, weights, tested, process, forest).attach(memory)

@@ -86,7 +86,9 @@ def test_a_black_box_that_got_worse_is_judged_by_the_latest_period(known):
 def test_cross_fitting_gives_the_same_evidence_on_any_backend():
     cases = worlds.numbers(100).cases
     validation = choose_validation(cases)
-    alone = cross_fit(memoriser, cases, validation)
+    shares = []
+    alone = cross_fit(memoriser, cases, validation, shares.append)
+    assert shares == [0.2, 0.4, 0.6, 0.8, 1]
     with parallel_config("threading", n_jobs=2):
         together = cross_fit(memoriser, cases, validation)
     train, test = validation.splits()[1]
