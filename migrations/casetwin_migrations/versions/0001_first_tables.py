@@ -268,7 +268,7 @@ def upgrade() -> None:
         sa.Column("version_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("key_id", sa.Text(), nullable=False),
         sa.Column("created", sa.Double(), nullable=False),
-        sa.Column("shadow", sa.Boolean(), server_default=sa.text("0"), nullable=False),
+        sa.Column("shadow", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("reference", sa.Text(), nullable=True),
         sa.Column("idempotency", sa.Text(), nullable=True),
         sa.Column("features", sa.Text(), nullable=False),
