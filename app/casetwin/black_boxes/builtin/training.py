@@ -24,8 +24,7 @@ def fit(algorithm: Algorithm, cases: Cases, validation: Validation, progress: Pr
     most = MOST_CELLS // (encoding.width(algorithm, cases.table, classes) + classes)
     with ThreadPoolExecutor(1) as beside_the_folds:
         final = beside_the_folds.submit(train, algorithm, most, cases)
-        evidence = cross_fit(partial(_fit_and_answer, algorithm, most), cases, validation)
-        progress(0.9)
+        evidence = cross_fit(partial(_fit_and_answer, algorithm, most), cases, validation, progress)
     notes = [f"The black box learned from a sample of {most:,} cases."] if len(cases) > most else []
     return Fitted(cases, evidence, final.result(), notes)
 

@@ -89,7 +89,12 @@ def fit(
     if spec.trained_on != "all":
         return fitted
     progress(0.4)
-    evidence = cross_fit(partial(_refit_and_answer, file, original.state), fitted.cases, validation)
+    evidence = cross_fit(
+        partial(_refit_and_answer, file, original.state),
+        fitted.cases,
+        validation,
+        lambda share: progress(0.4 + 0.6 * share),
+    )
     _require_faithful_copies(fitted.cases, fitted.evidence, evidence)
     fitted.notes.append(
         "Its errors were measured on copies, each refitted without the cases that it answered."
