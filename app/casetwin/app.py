@@ -31,6 +31,7 @@ from casetwin.scoring.routes import router as scoring
 from casetwin.service import Service
 from casetwin.settings import Settings
 from casetwin.web import errors, openapi
+from casetwin.web.direct import Shortcut
 from casetwin.web.gate import Gate
 from casetwin.web.health import router as health
 from casetwin.webhooks.routes import router as webhooks
@@ -78,6 +79,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.sign_in = SignIn(service)
     # Inside the gate, which words the refusal. A route that takes a file sets its own `max_body_size`.
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=limits.BODY_BYTES)
+    app.add_middleware(Shortcut, routes=[*predictions.routes, *protocols.routes])
     app.add_middleware(Gate, sign_in=app.state.sign_in)
     errors.install(app)
     for router in ROUTERS:

@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections import deque
-from concurrent.futures import Executor
 from dataclasses import dataclass
+from queue import SimpleQueue
+from threading import Thread
 
 from anyio import CapacityLimiter
 from sqlalchemy.exc import OperationalError
@@ -28,37 +29,51 @@ class Waiting:
 class Lane:
     """Whatever arrives while a batch is being answered makes up the next one."""
 
-    def __init__(self, served: Served, threads: Executor) -> None:
-        self.served, self.threads = served, threads
+    def __init__(self, served: Served) -> None:
+        self.served, self.loop = served, asyncio.get_running_loop()
         self.waiting: deque[Waiting] = deque()
-        self.draining: asyncio.Task[None] | None = None
+        self.busy = False
         self.rows_a_turn = 4 * FEWEST_ROWS
         self.users = 0
         # Threads of its own for a slow black box, so that one that hangs stalls nothing else.
         self.askers = CapacityLimiter(16)
+        # A bare thread and queue: an executor's futures would add a tenth to a lone prediction.
+        self.batches: SimpleQueue[list[Waiting] | None] = SimpleQueue()
+        self.thread = Thread(target=self._work, daemon=True)
+        self.thread.start()
 
     def submit(self, head: Head, work: Work) -> asyncio.Future[list[Answer]]:
         """`work` has at most `rows_a_turn` rows."""
-        future = asyncio.get_running_loop().create_future()
+        future = self.loop.create_future()
         self.waiting.append(Waiting(head, work, future))
-        self.draining = self.draining or asyncio.create_task(self._drain())
+        if not self.busy:
+            self.busy = True
+            self.loop.call_soon(self._hand_over)  # After the other requests that have just been read.
         return future
 
-    async def _drain(self) -> None:
-        loop = asyncio.get_running_loop()
-        try:
-            while self.waiting:
-                batch = self._next_batch()
-                results = await loop.run_in_executor(self.threads, self._answer, batch)
-                for waiting, result in zip(batch, results, strict=True):
-                    if waiting.future.cancelled():
-                        continue
-                    if isinstance(result, Exception):
-                        waiting.future.set_exception(result)
-                    else:
-                        waiting.future.set_result(result)
-        finally:
-            self.draining = None
+    def close(self) -> None:
+        self.batches.put(None)
+
+    def _hand_over(self) -> None:
+        if self.waiting:
+            self.batches.put(self._next_batch())
+        else:
+            self.busy = False
+
+    def _work(self) -> None:
+        while batch := self.batches.get():
+            self.loop.call_soon_threadsafe(self._deliver, batch, self._answer(batch))
+        self.served.black_box.close()
+
+    def _deliver(self, batch: list[Waiting], results: list[list[Answer] | Exception]) -> None:
+        for waiting, result in zip(batch, results, strict=True):
+            if waiting.future.cancelled():
+                continue
+            if isinstance(result, Exception):
+                waiting.future.set_exception(result)
+            else:
+                waiting.future.set_result(result)
+        self._hand_over()
 
     def _next_batch(self) -> list[Waiting]:
         batch = [self.waiting.popleft()]

@@ -4,7 +4,6 @@ import asyncio
 import math
 from collections import OrderedDict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from anyio import to_thread
@@ -30,7 +29,6 @@ class Predictor:
 
     def __init__(self, service: Service) -> None:
         self.service = service
-        self.threads = ThreadPoolExecutor(4, "answering")
         self.lanes: OrderedDict[str, Lane] = OrderedDict()
         self.loading: dict[str, asyncio.Task[Lane]] = {}
         self.waiting_rows = 0
@@ -127,7 +125,7 @@ class Predictor:
     async def _load(self, head: Head) -> Lane:
         state_id = head.version.state_id
         try:
-            lane = Lane(await to_thread.run_sync(Served, self.service, head), self.threads)
+            lane = Lane(await to_thread.run_sync(Served, self.service, head))
         finally:
             del self.loading[state_id]
         self._make_room(lane.served)
@@ -145,8 +143,9 @@ class Predictor:
             if (excess > 0 or rebuilt) and not lane.users:
                 excess -= lane.served.size
                 del self.lanes[state_id]
-                self.threads.submit(lane.served.black_box.close)
+                lane.close()
 
     def close(self) -> None:
         for lane in self.lanes.values():
-            lane.served.black_box.close()
+            lane.close()
+            lane.thread.join()

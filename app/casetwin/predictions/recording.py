@@ -13,7 +13,7 @@ from casetwin.predictions.figures import Records
 from casetwin.predictions.shapes import Item
 from casetwin.predictions.tables import predictions
 from casetwin.reviews.tables import reviews
-from casetwin.storage.database import Database, insert_rows
+from casetwin.storage.database import Database
 from casetwin_models.cases import Answers
 from casetwin_models.table import Array, Table
 
@@ -110,9 +110,7 @@ class Recorder:
             )
             for at in (_random.random(len(chance)) < chance).nonzero()[0].tolist()
         ]
-        with self.database.write() as db:
-            insert_rows(db, predictions, tuple(columns), stored)
-            insert_rows(db, reviews, REVIEW, queued)
+        self.database.append((predictions, tuple(columns), stored), (reviews, REVIEW, queued))
 
     def _rank(self) -> float:
         return float(self.doubtful[_random.integers(len(self.doubtful))])

@@ -53,7 +53,10 @@ async def predict_batch(request: Request, model: ModelName, body: Batch) -> Resp
         answers = await ask(request, model, body["items"], body)
     except BadRow as error:
         raise Invalid(f"`items[{error.index}]`: {error}") from None
-    return Response(b'{"predictions":[%b]}' % b",".join(answers), media_type="application/json")
+    # Wrapping the ends first saves a copy of the whole.
+    answers[0] = b'{"predictions":[' + answers[0]
+    answers[-1] += b"]}"
+    return Response(b",".join(answers), media_type="application/json")
 
 
 router.add_api_route("/models/{model}/predict", predict, response_model=Prediction, **PREDICTING)

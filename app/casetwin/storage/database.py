@@ -4,10 +4,22 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import orjson
-from sqlalchemy import JSON, BigInteger, Connection, Integer, MetaData, Table, create_engine, event, make_url
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Connection,
+    Dialect,
+    Integer,
+    MetaData,
+    PoolProxiedConnection,
+    Table,
+    create_engine,
+    event,
+    make_url,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError, OperationalError
 
@@ -26,6 +38,8 @@ metadata = MetaData(
 Serial = BigInteger().with_variant(Integer, "sqlite")
 Json = JSON(none_as_null=True)
 """For objects and lists. SQLite would hand a bare number back as a number, and not as JSON."""
+
+Rows: TypeAlias = Sequence[tuple[Any, ...]]
 
 WAIT_SECONDS = 30
 KEPT_CONNECTIONS, MOST_CONNECTIONS = 8, 20
@@ -51,6 +65,8 @@ class Database:
             json_deserializer=orjson.loads,
         )
         self.write_failed = False
+        # SQLite's one writer may as well keep its connection, and with it a warm cache of pages.
+        self._appender: PoolProxiedConnection | None = None
         # Threads queue on a lock, where SQLite would have them sleep and try again.
         self._writer = threading.Lock() if self.is_sqlite else nullcontext()
         if self.is_sqlite:
@@ -84,6 +100,32 @@ class Database:
             self.write_failed = True
             raise
 
+    def append(self, *inserts: tuple[Table, tuple[str, ...], Rows]) -> None:
+        """A `write` of nothing but `insert_rows`. It skips SQLAlchemy, which takes longer than they do."""
+        dialect = self.engine.dialect
+        try:
+            with self._writer:
+                connection = self._appender or self.engine.raw_connection()
+                try:
+                    cursor = connection.cursor()
+                    if self.is_sqlite:
+                        self._appender = connection
+                        cursor.execute("BEGIN IMMEDIATE")
+                    for table, columns, rows in inserts:
+                        _insert(cursor, self.is_sqlite, table, columns, rows)
+                    connection.commit()
+                except BaseException:
+                    self._appender = None
+                    connection.invalidate()
+                    raise
+                if not self.is_sqlite:
+                    connection.close()
+        except dialect.loaded_dbapi.Error as error:
+            if isinstance(error, dialect.loaded_dbapi.OperationalError):
+                self.write_failed = True
+                self.engine.dispose()  # After a restart, the other idle connections are dead too.
+            raise _translated(error, dialect) from error
+
     def forget_deleted(self) -> None:
         """SQLite zeroes what is deleted, but its log keeps old pages. Postgres vacuums by itself."""
         if self.is_sqlite:
@@ -105,34 +147,37 @@ def upsert(db: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def insert_rows(
-    db: Connection, table: Table, columns: tuple[str, ...], rows: Sequence[tuple[Any, ...]]
-) -> None:
+def insert_rows(db: Connection, table: Table, columns: tuple[str, ...], rows: Rows) -> None:
     """Insert plain values, with JSON already as text, several times faster than `insert()` does."""
-    if not rows:
+    try:
+        _insert(db.connection.cursor(), db.dialect.name == "sqlite", table, columns, rows)
+    except db.dialect.loaded_dbapi.Error as error:
+        raise _translated(error, db.dialect) from error
+
+
+def _insert(cursor: Any, is_sqlite: bool, table: Table, columns: tuple[str, ...], rows: Rows) -> None:
+    if is_sqlite or len(rows) < COPY_FROM_ROWS:
+        statement = _statement(table, columns, "?" if is_sqlite else "%s")
+        if len(rows) == 1:
+            cursor.execute(statement, rows[0])
+        elif rows:
+            cursor.executemany(statement, rows)
         return
-    target = _target(table, columns)
-    if db.dialect.name == "sqlite":
-        db.exec_driver_sql(f"INSERT INTO {target} VALUES ({','.join('?' * len(columns))})", rows)
-    elif len(rows) < COPY_FROM_ROWS:
-        db.exec_driver_sql(f"INSERT INTO {target} VALUES ({','.join(['%s'] * len(columns))})", rows)
-    else:
-        _copy(db, f"COPY {target} FROM STDIN", rows)
+    with cursor.copy(f"COPY {_target(table, columns)} FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(row)
 
 
 @cache
+def _statement(table: Table, columns: tuple[str, ...], mark: str) -> str:
+    return f"INSERT INTO {_target(table, columns)} VALUES ({','.join([mark] * len(columns))})"
+
+
 def _target(table: Table, columns: tuple[str, ...]) -> str:
     names = ",".join(f'"{table.c[name].name}"' for name in columns)
     return f'"{table.name}" ({names})'
 
 
-def _copy(db: Connection, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
-    import psycopg
-
-    cursor: Any = db.connection.cursor()
-    try:
-        with cursor, cursor.copy(statement) as copy:
-            for row in rows:
-                copy.write_row(row)
-    except psycopg.Error as error:
-        raise DBAPIError.instance(statement, None, error, psycopg.Error) from error
+def _translated(error: Exception, dialect: Dialect) -> Exception:
+    """The driver's error as SQLAlchemy would have raised it."""
+    return DBAPIError.instance(None, None, error, dialect.loaded_dbapi.Error, dialect=dialect)
