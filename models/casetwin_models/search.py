@@ -7,11 +7,13 @@ or the unit that it is held out with), and a search takes only keys inside or ou
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from casetwin_models.compiled import kernel
 from casetwin_models.table import Array
 
 LEAF = 64
+_ONE = np.uint64(1)  # unsigned positions spare the check for negative ones
 EXACT = 1 << 40
 """A budget of leaves that never runs out."""
 
@@ -110,8 +112,7 @@ def _find(
 ) -> None:  # fmt: skip
     leaves, dimensions, last, zero = len(blocks), blocks.shape[1], cases.shape[1] - 1, np.float32(0)
     for row in range(len(points)):
-        for at in range(last + 1):
-            cases[row, at], distances[row, at] = -1, np.inf
+        cases[row], distances[row] = -1, np.inf
         low, high = ranges[row, 0], ranges[row, 1]
         bits = 1 << (int(low) % 63) if inside and low == high and 0 <= low < 1e9 else -1
         depth, visits, worst, found = int(low == low), 0, np.float32(np.inf), 0
@@ -142,22 +143,33 @@ def _find(
 
             leaf = node - leaves
             visits += 1
+            block = blocks[leaf]
             for place in range(LEAF):
                 squares[place] = zero
-            for axis in range(dimensions):
+            for axis in range(0, dimensions - 2, 3):  # three at once, for fewer passes over the sums
+                x, y, z = points[row, axis], points[row, axis + 1], points[row, axis + 2]
+                xs, ys, zs = block[axis], block[axis + 1], block[axis + 2]
+                for place in range(LEAF):
+                    squares[place] += (xs[place] - x) ** 2 + (ys[place] - y) ** 2 + (zs[place] - z) ** 2
+            for axis in range(dimensions - dimensions % 3, dimensions):
                 x = points[row, axis]
                 for place in range(LEAF):
-                    gap = blocks[leaf, axis, place] - x
-                    squares[place] += gap * gap
+                    squares[place] += (block[axis, place] - x) ** 2
+            # A bit for each place that is near enough: SIMD finds them, with no branch to guess wrong.
+            near = 0
             for place in range(LEAF):
+                near |= int(squares[place] < worst) << place
+            while near:
+                place = np.uint64(trailing_zeros(near))
+                near &= near - 1
                 square = squares[place]
                 if square < worst and (low <= keys[leaf, place] <= high) == inside:
-                    at = min(found, last)
-                    while at and distances[row, at - 1] > square:
-                        cases[row, at], distances[row, at] = cases[row, at - 1], distances[row, at - 1]
-                        at -= 1
+                    at = np.uint64(min(found, last))
+                    while at and distances[row, at - _ONE] > square:
+                        cases[row, at], distances[row, at] = cases[row, at - _ONE], distances[row, at - _ONE]
+                        at -= _ONE
                     cases[row, at], distances[row, at] = places[leaf, place], square
                     worst = distances[row, last]
                     found += 1
-        for at in range(last + 1):
-            distances[row, at] = np.sqrt(distances[row, at])
+        for rank in range(last + 1):
+            distances[row, rank] = np.sqrt(distances[row, rank])

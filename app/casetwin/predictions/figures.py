@@ -1,7 +1,6 @@
 """A batch of predictions as columns, which is how they are stored and shown without a loop over fields."""
 
 from collections.abc import Callable, Sequence
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,8 +40,9 @@ class Figures(NamedTuple):
     """From a named reasoner or method. A key that ends in "case" holds a case's row."""
 
     def encode(self) -> list[str]:
-        columns = [repeat(b"null") if column is None else as_json(column) for column in self]
-        return [(b"[%b]" % b",".join(row)).decode() for row in zip(*columns, strict=False)]
+        template = b"[%b]" % b",".join(b"null" if column is None else b"%b" for column in self)
+        rows = zip(*[as_json(column) for column in self if column is not None], strict=True)
+        return list(map(bytes.decode, map(template.__mod__, rows)))
 
     @classmethod
     def stack(cls, rows: Sequence["Figures"]) -> "Figures":
