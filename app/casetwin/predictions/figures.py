@@ -1,6 +1,8 @@
 """A batch of predictions as columns, which is how they are stored and shown without a loop over fields."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ GRADES = 1000
 FEATURE_BITS = 16
 PLACES = 1 << FEATURE_BITS * np.arange(3)
 NONE = -1
+SLOT = b"\0"
+"""A place in a template. JSON never holds this byte."""
 
 
 class Figures(NamedTuple):
@@ -40,9 +44,8 @@ class Figures(NamedTuple):
     """From a named reasoner or method. A key that ends in "case" holds a case's row."""
 
     def encode(self) -> list[str]:
-        template = b"[%b]" % b",".join(b"null" if column is None else b"%b" for column in self)
-        rows = zip(*[as_json(column) for column in self if column is not None], strict=True)
-        return list(map(bytes.decode, map(template.__mod__, rows)))
+        template = b"[%b]" % b",".join([b"null" if column is None else SLOT for column in self])
+        return list(map(bytes.decode, fill(template, [as_json(c) for c in self if c is not None])))
 
     @classmethod
     def stack(cls, rows: Sequence["Figures"]) -> "Figures":
@@ -72,6 +75,20 @@ class Records(NamedTuple):
             self.references[rows],
             figures,
         )
+
+
+def fill(template: bytes, columns: Sequence[Iterable[bytes]]) -> Iterator[bytes]:
+    """The template once for each row, with that row's pieces in its slots."""
+    first, *between = _parts(template)
+    pieces = [first]
+    for column, after in zip(columns, between, strict=True):
+        pieces += (column, after) if after else (column,)
+    return map(b"".join, zip(*pieces, strict=False))
+
+
+@lru_cache(maxsize=1000)
+def _parts(template: bytes) -> list[Iterable[bytes]]:
+    return [repeat(part) if part else () for part in template.split(SLOT)]
 
 
 def as_json(column: Array | Sequence[Any]) -> list[bytes]:

@@ -20,8 +20,8 @@ from casetwin.predictions.shapes import Item, Options
 from casetwin.problems import Unavailable
 from casetwin.service import Service
 
-CHECKED_INLINE = 8
-"""So few rows are checked sooner than a thread can be woken."""
+INLINE_CELLS = 10_000
+"""So few values are checked in about a millisecond, which is not worth waking a thread for."""
 
 
 class Predictor:
@@ -99,7 +99,8 @@ class Predictor:
                 shadow=options.get("mode") == "shadow",
                 cases=options.get("cases", 3),
             )
-            work = check() if len(items) <= CHECKED_INLINE else await to_thread.run_sync(check)
+            few = len(items) * len(served.facts.features) <= INLINE_CELLS
+            work = check() if few else await to_thread.run_sync(check)
             work.idempotency, work.brief = keys, brief
             if served.black_box.slow:
                 work.answers = await to_thread.run_sync(

@@ -10,11 +10,22 @@ from itertools import compress, repeat
 from typing import Any, TypeAlias
 
 import numpy as np
-from orjson import dumps
+from orjson import Fragment, dumps
 
 from casetwin.models.policies import spell
 from casetwin.models.shapes import Facts
-from casetwin.predictions.figures import GRADES, NONE, Figures, Records, as_json, cases_in, unpack, with_cases
+from casetwin.predictions.figures import (
+    GRADES,
+    NONE,
+    SLOT,
+    Figures,
+    Records,
+    as_json,
+    cases_in,
+    fill,
+    unpack,
+    with_cases,
+)
 from casetwin.predictions.shelf import Shelf
 from casetwin.storage.database import Database
 from casetwin_models.policy import reason_names
@@ -24,7 +35,7 @@ Answer: TypeAlias = bytes
 
 Columns: TypeAlias = list[Iterable[bytes]]
 
-CASE = b"%b%b%b"
+CASE = SLOT * 3
 """Its opening, its likeness and its closing."""
 LIKENESS = [
     *(
@@ -45,20 +56,27 @@ class Presenter:
         self.closing = lru_cache(maxsize=20_000)(self._closing)
         self.explained = cache(self._explained)
         scored = facts.method != "calibrated"
-        self.template = b",".join(
-            [
-                b'{"id":%b,"model":' + _fixed(model) + b',"version":' + _fixed(version),
-                b'"solution":%b,"confidence":%b',
-                b'"confidence_kind":"score","probability":%b'
-                if scored
-                else b'"confidence_kind":"probability"',
-                b'"tolerance":' + _fixed(facts.tolerance and facts.tolerance.model_dump()),
-                b'%b,"threshold":%b,"second_opinion":{"solution":%b,"confidence":%b}',
-                b'"plausible":[%b],"probabilities":' + _slots(map(spell, facts.labels))
-                if facts.labels
-                else b'"interval":%b',
-            ]
+        shape: dict[str, Any] = {
+            "id": ...,
+            "model": model,
+            "version": version,
+            "solution": ...,
+            "confidence": ...,
+        }
+        shape |= (
+            {"confidence_kind": "score", "probability": ...} if scored else {"confidence_kind": "probability"}
         )
+        shape |= {
+            "tolerance": facts.tolerance and facts.tolerance.model_dump(),
+            "decision": ...,
+            "threshold": ...,
+        }
+        shape["second_opinion"] = {"solution": ..., "confidence": ...}
+        if facts.labels:
+            shape |= {"plausible": [...], "probabilities": dict.fromkeys(map(spell, facts.labels), ...)}
+        else:
+            shape["interval"] = ...
+        self.template = _template(shape)[:-1]
 
     def answers(self, records: Records, *, case_values: bool, explain: bool = True) -> list[Answer]:
         figures, template = records.figures, self.template
@@ -81,17 +99,19 @@ class Presenter:
             template += self.explained(figures.cases.shape[1] // 3 - len(self.facts.brackets))
             columns += self._explanations(figures, self.shelves[case_values])
         if any(records.references):
-            template += b"%b"
+            template += SLOT
             columns.append(b',"reference":' + dumps(given) if given else b"" for given in records.references)
-        return list(map((template + b"}").__mod__, zip(*columns, strict=False)))
+        return list(fill(template + b"}", columns))
 
     def _explained(self, similar: int) -> bytes:
-        # The comma before a similar case is a piece too, since a small case base may have too few.
-        return b',"explanation":{"summary":%%b,"cases":[%b],"bracketing":%b,"indicators":%b%%b}' % (
-            b"%b".join([CASE] * similar),
-            _slots(self.facts.brackets, CASE),
-            _slots(self.facts.indicators),
-        )
+        shape = {
+            "summary": ...,
+            # The comma before a similar case is a piece too, since a small case base may have too few.
+            "cases": [Fragment(SLOT.join([CASE] * similar))],
+            "bracketing": dict.fromkeys(self.facts.brackets, Fragment(CASE)),
+            "indicators": dict.fromkeys(self.facts.indicators, ...),
+        }
+        return b',"explanation":' + _template(shape)[:-1] + SLOT + b"}"  # The last slot is for extras.
 
     def _explanations(self, figures: Figures, shelf: Shelf) -> Columns:
         rows, likeness, differences = (figures.cases[:, part::3].T.ravel().tolist() for part in range(3))
@@ -129,18 +149,14 @@ def _columns(matrix: np.ndarray[Any, Any]) -> Sequence[list[bytes]]:
     return [pieces[column::width] for column in range(width)]
 
 
-def _fixed(value: object) -> bytes:
-    """JSON that can stand in a template."""
-    return dumps(value).replace(b"%", b"%%")
-
-
-def _slots(names: Iterable[str], slot: bytes = b"%b") -> bytes:
-    return b"{%b}" % b",".join(_fixed(name) + b":" + slot for name in names)
+def _template(shape: dict[str, Any]) -> bytes:
+    """JSON with a slot for each `...`."""
+    return dumps(shape, default=lambda _: Fragment(SLOT))
 
 
 @cache
 def _decision(reasons: int) -> bytes:
-    return dumps({"decision": "review" if reasons else "accept", "reasons": reason_names(reasons)})[1:-1]
+    return b'%b,"reasons":%b' % (dumps("review" if reasons else "accept"), dumps(reason_names(reasons)))
 
 
 def _extras(extras: dict[str, Any] | None, shelf: Shelf) -> bytes:

@@ -44,6 +44,10 @@ Rows: TypeAlias = Sequence[tuple[Any, ...]]
 WAIT_SECONDS = 30
 KEPT_CONNECTIONS, MOST_CONNECTIONS = 8, 20
 COPY_FROM_ROWS = 16
+SQLITE_PRAGMAS = (
+    "page_size=8192", "journal_mode=WAL", "wal_autocheckpoint=1500", "synchronous=FULL", "foreign_keys=ON",
+    "secure_delete=ON",
+)  # fmt: skip
 
 
 class Database:
@@ -134,7 +138,7 @@ class Database:
 
 
 def _prepare_sqlite(connection: Any, _: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+    for pragma in SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
 
 
