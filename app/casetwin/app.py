@@ -22,6 +22,7 @@ from casetwin.keys.sign_in import SignIn
 from casetwin.models.routes import router as models
 from casetwin.monitoring.routes import router as monitoring
 from casetwin.outcomes.routes import router as outcomes
+from casetwin.predictions import figures
 from casetwin.predictions.predictor import Predictor
 from casetwin.predictions.routes import router as predictions
 from casetwin.protocols.routes import router as protocols
@@ -35,7 +36,7 @@ from casetwin.web.direct import Shortcut
 from casetwin.web.gate import Gate
 from casetwin.web.health import router as health
 from casetwin.webhooks.routes import router as webhooks
-from casetwin_models.twin import warm_up
+from casetwin_models import twin
 
 # Routes are tried in order, so the busiest come first.
 ROUTERS = (
@@ -53,7 +54,8 @@ Press **Authorize** and paste a key. The examples work against the demo that `ma
 
 @asynccontextmanager
 async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-    warm_up()
+    twin.warm_up()
+    figures.warm_up()
     # Answers are many short-lived containers with no cycles, so frequent collection finds nothing.
     gc.freeze()
     gc.set_threshold(50_000)

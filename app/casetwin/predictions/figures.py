@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from casetwin_models.results import Assessment, Explanation
+from casetwin_models.compiled import row_kernel
+from casetwin_models.results import Assessment
 from casetwin_models.table import Array
 
 GRADES = 1000
 FEATURE_BITS = 16
-PLACES = 1 << FEATURE_BITS * np.arange(3)
 NONE = -1
 SLOT = b"\0"
 """A place in a template. JSON never holds this byte."""
@@ -113,26 +113,49 @@ def gather(
     spread = assessment.interval if assessment.probabilities is None else assessment.probabilities
     cases = indicators = extras = None
     if explanation := assessment.explanation:
-        cases, indicators = _packed(explanation, rows), explanation.indicators.astype(np.float32)
+        cases = np.empty((len(assessment), 3 * explanation.cases.shape[1]), np.int64)
+        _pack(
+            explanation.cases,
+            explanation.similarity,
+            explanation.agrees,
+            explanation.differences,
+            rows,
+            cases,
+        )
+        indicators = explanation.indicators.astype(np.float32)
         extras = explanation.extras and with_cases(explanation.extras, rows.item)
     return Figures(
         numbers, spread, assessment.plausible, supplied_probabilities, summaries, cases, indicators, extras
     )
 
 
-def _packed(explanation: Explanation, rows: Array) -> Array:
-    cases = np.empty((*explanation.cases.shape, 3), np.int64)
-    cases[..., 0] = rows[explanation.cases]
-    cases[..., 1] = 2 * np.rint(explanation.similarity * GRADES) + explanation.agrees
-    cases[..., 2] = (explanation.differences + 1) @ PLACES
-    cases[explanation.cases < 0] = NONE
-    return cases.reshape(len(cases), -1)
+@row_kernel
+def _pack(
+    positions: Array, similarity: Array, agrees: Array, differences: Array, rows: Array, cases: Array
+) -> None:
+    for row, slot in np.ndindex(*positions.shape):
+        own = cases[row, 3 * slot : 3 * slot + 3]
+        own[:] = NONE
+        if positions[row, slot] >= 0:
+            own[0] = rows[positions[row, slot]]
+            own[1] = 2 * round(similarity[row, slot] * GRADES) + agrees[row, slot]
+            own[2] = 0
+            for place in range(differences.shape[2]):
+                own[2] |= (differences[row, slot, place] + 1) << FEATURE_BITS * place
 
 
 def unpack(differences: int) -> list[int]:
     """The positions of the features."""
-    places = (differences // place % (1 << FEATURE_BITS) for place in PLACES.tolist())
+    places = (
+        differences >> shift & (1 << FEATURE_BITS) - 1
+        for shift in range(0, differences.bit_length(), FEATURE_BITS)
+    )
     return [place - 1 for place in places if place]
+
+
+def warm_up() -> None:
+    ones = np.zeros((1, 1), np.int64)
+    _pack(ones, ones.astype(float), ones.astype(bool), ones[None], ones[0], np.empty((1, 3), np.int64))
 
 
 def with_cases(extras: Any, convert: Callable[[Any], Any]) -> Any:

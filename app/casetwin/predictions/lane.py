@@ -48,7 +48,7 @@ class Lane:
         self.waiting.append(Waiting(head, work, future))
         if not self.busy:
             self.busy = True
-            self.loop.call_soon(self._hand_over)  # After the other requests that have just been read.
+            self._hand_over()
         return future
 
     def close(self) -> None:

@@ -4,9 +4,8 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
+from random import choice, random
 from typing import Any
-
-import numpy as np
 
 from casetwin.keys.key import Key
 from casetwin.predictions.figures import Records
@@ -18,8 +17,6 @@ from casetwin_models.cases import Answers
 from casetwin_models.table import Array, Table
 
 REVIEW = ("prediction_id", "model_id", "status", "audit", "rank", "created")
-
-_random = np.random.default_rng()
 
 
 @dataclass(slots=True)
@@ -73,9 +70,7 @@ class Recorder:
 
     def commit(self, works: Sequence[Work], records: Records) -> None:
         now, confidence, reasons = time.time(), records.confidence.tolist(), records.reasons.tolist()
-        chance = (
-            np.zeros(len(reasons)) if works[0].shadow else np.where(records.reasons, 1.0, self.audit_rate)
-        )
+        chance = [0.0 if works[0].shadow else 1.0 if reason else self.audit_rate for reason in reasons]
         columns: dict[str, Iterable[Any]] = {
             "id": records.ids,
             "model_id": repeat(self.model_id),
@@ -86,7 +81,7 @@ class Recorder:
             "solution": map(bytes.decode, records.solutions),
             "confidence": confidence,
             "reasons": reasons,
-            "chance": chance.tolist(),
+            "chance": chance,
             "figures": records.figures.encode(),
         }
         # Left out where they can be: SQLite's driver is slowest at binding None and False.
@@ -108,9 +103,10 @@ class Recorder:
                 confidence[at] if reasons[at] else self._rank(),
                 now,
             )
-            for at in (_random.random(len(chance)) < chance).nonzero()[0].tolist()
+            for at, share in enumerate(chance)
+            if random() < share
         ]
         self.database.append((predictions, tuple(columns), stored), (reviews, REVIEW, queued))
 
     def _rank(self) -> float:
-        return float(self.doubtful[_random.integers(len(self.doubtful))])
+        return float(choice(self.doubtful))
