@@ -72,6 +72,7 @@ def create_app(settings: Settings) -> FastAPI:
         description=DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         generate_unique_id_function=lambda route: route.name,
         # Swagger UI would otherwise send the document's address to its maker's validator.
         swagger_ui_parameters={"validatorUrl": None},

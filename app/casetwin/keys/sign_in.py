@@ -17,26 +17,27 @@ class SignIn:
         self.admin = digest(service.settings.find_admin_key())
         self.minute = 0
         self.failures: Counter[str] = Counter()
-        self.welcomed: set[tuple[str, str]] = set()
+        self.welcomed: dict[tuple[str, str], str] = {}
 
     async def __call__(self, secret: str, address: str) -> Key:
         """Past the limit, an address may use only keys that it used before.
 
         So a guesser learns nothing, yet cannot lock out the callers behind the same proxy.
         """
-        attempt = address, digest(secret)
-        if attempt not in self.welcomed:
+        attempt = address, secret
+        if (secret_digest := self.welcomed.get(attempt)) is None:
+            secret_digest = digest(secret)
             if (minute := int(time.monotonic() // 60)) != self.minute:
                 self.minute, self.failures = minute, Counter()
             if self.failures[address] >= FAILED_SIGN_INS_A_MINUTE:
                 raise TooManyTries("Too many unknown keys came from this address. Wait a minute.")
         try:
-            key = await self.by_digest(attempt[1])
+            key = await self.by_digest(secret_digest)
         except NotSignedIn:
             self.failures[address] += 1
-            self.welcomed.discard(attempt)
+            self.welcomed.pop(attempt, None)
             raise
-        self.welcomed.add(attempt)
+        self.welcomed[attempt] = secret_digest
         return key
 
     async def by_digest(self, secret_digest: str) -> Key:

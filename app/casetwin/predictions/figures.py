@@ -13,7 +13,8 @@ from casetwin_models.results import Assessment
 from casetwin_models.table import Array
 
 GRADES = 1000
-FEATURE_BITS = 16
+FEATURE_BITS = 11
+"""Enough for the most columns that a case base may have."""
 NONE = -1
 SLOT = b"\0"
 """A place in a template. JSON never holds this byte."""

@@ -1,8 +1,11 @@
 """Gathering one version's concurrent requests into batches, without a timer."""
 
 import asyncio
+import os
+import sys
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
 from threading import Thread
@@ -61,6 +64,10 @@ class Lane:
             self.busy = False
 
     def _work(self) -> None:
+        if sys.platform == "linux":
+            # When woken, it then waits for the event loop to yield the core, and the interpreter with it.
+            with suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         while batch := self.batches.get():
             self.loop.call_soon_threadsafe(self._deliver, batch, self._answer(batch))
         self.served.black_box.close()

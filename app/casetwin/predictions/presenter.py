@@ -5,7 +5,7 @@ time, and each row's pieces fill one template, whose shape is `Prediction`.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import compress, repeat
 from typing import Any, TypeAlias
 
@@ -35,6 +35,7 @@ Answer: TypeAlias = bytes
 
 Columns: TypeAlias = list[Iterable[bytes]]
 
+KEPT_CLOSINGS = 20_000
 CASE = SLOT * 3
 """Its opening, its likeness and its closing."""
 LIKENESS = [
@@ -53,7 +54,7 @@ class Presenter:
         self.facts = facts
         self.shelves = {values: Shelf(database, facts, case_values=values) for values in (True, False)}
         self.labels = [dumps(label) for label in facts.labels or ()]
-        self.closing = lru_cache(maxsize=20_000)(self._closing)
+        self.closing = cache(self._closing)
         self.explained = cache(self._explained)
         scored = facts.method != "calibrated"
         shape: dict[str, Any] = {
@@ -114,7 +115,8 @@ class Presenter:
         return b',"explanation":' + _template(shape)[:-1] + SLOT + b"}"  # The last slot is for extras.
 
     def _explanations(self, figures: Figures, shelf: Shelf) -> Columns:
-        rows, likeness, differences = (figures.cases[:, part::3].T.ravel().tolist() for part in range(3))
+        by_slot = figures.cases.reshape(len(figures.cases), -1, 3).T.reshape(3, -1)
+        rows, likeness, differences = by_slot.tolist()
         openings = shelf.openings(rows)
         if shelf.blank:
             differences = [
@@ -139,6 +141,8 @@ class Presenter:
     def _closing(self, differences: int) -> bytes:
         if differences == NONE:
             return b""
+        if self.closing.cache_info().currsize > KEPT_CLOSINGS:
+            self.closing.cache_clear()
         names = (self.facts.features[position].name for position in unpack(differences))
         # That a private feature differs from the query's would give its value away.
         return b',"differences":%b}' % dumps([name for name in names if name not in self.facts.private])

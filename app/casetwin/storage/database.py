@@ -45,7 +45,7 @@ WAIT_SECONDS = 30
 KEPT_CONNECTIONS, MOST_CONNECTIONS = 8, 20
 COPY_FROM_ROWS = 16
 SQLITE_PRAGMAS = (
-    "page_size=8192", "journal_mode=WAL", "wal_autocheckpoint=1500", "synchronous=FULL", "foreign_keys=ON",
+    "journal_mode=WAL", "wal_autocheckpoint=3000", "synchronous=FULL", "foreign_keys=ON",
     "secure_delete=ON",
 )  # fmt: skip
 
