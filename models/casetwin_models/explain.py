@@ -1,6 +1,7 @@
 """Each assessment in a sentence or two, for a reviewer who is not told the confidence or the decision."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -43,21 +44,27 @@ def _indicator(explanation: Explanation, name: str) -> list[float]:
 def _of_numbers(twin: Twin, answers: Array, opinions: Array, explanation: Explanation) -> list[str]:
     # Figures are rounded to about a tenth of the black box's usual error.
     digits = 1 - math.floor(math.log10(twin.usual_error_))
-    style = f"z,.{digits}f" if 0 < digits <= 12 else "z,.0f" if -15 < digits <= 0 else ".6g"
-    shown = (opinions.round(digits) if digits < 0 else opinions).tolist()
-    least, texts = 10.0**-digits, []
+    step, texts = 10.0**-digits, []
     errors, biases = _indicator(explanation, "nearby_error"), _indicator(explanation, "nearby_bias")
-    for opinion, error, bias in zip(shown, errors, biases, strict=True):
-        size = abs(bias) if abs(bias) > 0.5 * error else error
-        amount = format(round(size, digits) if digits < 0 else size, style)
-        if size < least:
-            record = "had no error to speak of"
-        elif size == error and abs(bias) <= 0.5 * error:
-            record = f"was off by about {amount}"
-        else:
-            record = f"ran {amount} high" if bias > 0 else f"ran {amount} low"
-        texts.append(f"Similar cases point to about {opinion:{style}}, and the model {record} on such cases.")
+    for opinion, error, bias in zip(opinions.tolist(), errors, biases, strict=True):
+        leaning = 0 if abs(bias) <= 0.5 * error else 1 if bias > 0 else -1
+        size = abs(bias) if leaning else error
+        record = _record(round(size / step) if size >= step else 0, leaning, digits)
+        texts.append(f"Similar cases point to about {_spelt(round(opinion / step), digits)}, {record}")
     return texts
+
+
+@lru_cache(maxsize=10_000)
+def _spelt(steps: int, digits: int) -> str:
+    style = f"z,.{digits}f" if 0 < digits <= 12 else "z,.0f" if -15 < digits <= 0 else ".6g"
+    return format(steps * 10.0**-digits, style)
+
+
+@lru_cache(maxsize=10_000)
+def _record(steps: int, leaning: int, digits: int) -> str:
+    amount = _spelt(steps, digits)
+    record = [f"was off by about {amount}", f"ran {amount} high", f"ran {amount} low"][leaning]
+    return f"and the model {record if steps else 'had no error to speak of'} on such cases."
 
 
 def _of_labels(twin: Twin, answers: Array, opinions: Array, explanation: Explanation) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from casetwin_models.compiled import Stored, kernel
 from casetwin_models.table import Array
 
-_LEAF_CASES = 16  # a leaf of one class can hold thousands; a few of them say the same
+LEAF_CASES = 16  # a leaf of one class can hold thousands; a few of them say the same
 
 
 @dataclass
@@ -50,13 +50,13 @@ class Forest(Stored):
             order = np.argsort(leaves, kind="stable")
             sizes = np.bincount(leaves, minlength=tree.node_count)
             place = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[leaves[order]]
-            sizes = np.minimum(sizes, _LEAF_CASES)
+            sizes = np.minimum(sizes, LEAF_CASES)
             split = np.c_[tree.feature, tree.children_right + first_node]
             listing = np.c_[-1 - sizes, np.cumsum(sizes) - sizes + first_member]
             roots.append(first_node)
             nodes.append(np.array(np.where(tree.feature[:, None] < 0, listing, split), np.int32))
             thresholds.append(tree.threshold.astype(np.float32))
-            members.append(rows[shuffled[order[place < _LEAF_CASES]]].astype(np.int32))
+            members.append(rows[shuffled[order[place < LEAF_CASES]]].astype(np.int32))
             first_node, first_member = first_node + tree.node_count, first_member + int(sizes.sum())
         return cls(np.array(roots, np.int32), *map(np.concatenate, (nodes, thresholds, members)))
 

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from casetwin_models.compiled import kernel
+from casetwin_models.forest import LEAF_CASES
 from casetwin_models.memory import Neighbours
 from casetwin_models.table import Array
 
@@ -39,7 +40,8 @@ def of_leaves(
 ) -> tuple[Array, Array]:
     """The (rows, 7) testimony of a forest's leaves, and (rows, labels) votes. `units` may be empty."""
     testimony, votes = np.zeros((len(spans), 7)), np.zeros((len(spans), n_labels))
-    _of_leaves(spans, members, records, answers, units, barred, testimony, votes)
+    scratch = np.empty(spans.shape[1] * LEAF_CASES, np.uint32), np.empty(spans.shape[1] * LEAF_CASES)
+    _of_leaves(spans, members, records, answers, units, barred, testimony, votes, *scratch)
     return testimony, votes
 
 
@@ -71,25 +73,32 @@ def _sum_up(sums: _Sums, testimony: Array, row: int) -> float:
 @kernel
 def _of_leaves(
     spans: Array, members: Array, records: Array, answers: Array, units: Array, barred: Array,
-    testimony: Array, votes: Array,
+    testimony: Array, votes: Array, heard: Array, shares: Array,
 ) -> None:  # fmt: skip
     for row in range(len(spans)):
-        sums, first, last = _SILENCE, barred[row, 0], barred[row, 1]
+        # First list the cases, then hear them: in one long loop, their waits for memory overlap.
+        count, first, last = 0, barred[row, 0], barred[row, 1]
         for tree in range(spans.shape[1]):
-            start, end = spans[row, tree, 0], spans[row, tree, 1]
-            size = end - start
-            if len(units):
-                for at in range(start, end):
-                    size -= first <= units[members[at]] <= last
-            share = 1 / max(size, 1)
-            for at in range(start, end):
-                case = np.uint32(members[np.uint32(at)])  # unsigned, to spare the check for negative ones
-                if len(units) and first <= units[case] <= last:
-                    continue
-                weight = records[case, 5] * share
-                sums = _hear(sums, records, case, weight, answers[row])
-                if votes.shape[1]:
-                    votes[row, int(records[case, 0])] += weight
+            start, size = spans[row, tree, 0], spans[row, tree, 1] - spans[row, tree, 0]
+            listed, parts = heard[count:], shares[count:]
+            if len(units) or start + LEAF_CASES > len(members):
+                leaf, size = members[start : start + size], 0
+                for case in leaf:
+                    listed[size] = case
+                    size += not (len(units) and first <= units[case] <= last)
+            else:  # the most that a leaf can hold, with no branch to guess; the next leaf overwrites the rest
+                leaf = members[start:]
+                for at in range(LEAF_CASES):
+                    listed[at] = leaf[at]
+            for at in range(LEAF_CASES):
+                parts[at] = 1 / max(size, 1)
+            count += size
+        sums = _SILENCE
+        for at in range(count):
+            weight = records[heard[at], 5] * shares[at]
+            sums = _hear(sums, records, heard[at], weight, answers[row])
+            if votes.shape[1]:
+                votes[row, int(records[heard[at], 0])] += weight
         total = _sum_up(sums, testimony, row)
         for label in range(votes.shape[1]):
             votes[row, label] /= total

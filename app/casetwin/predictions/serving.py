@@ -91,18 +91,19 @@ class Served:
 
     def check(self, key: Key, items: Sequence[Item], *, shadow: bool, cases: int) -> Work:
         """Raises `BadRow` for the first item that cannot be answered."""
-        table = self.queries.table([item["features"] for item in items])
-        inputs, supplied = [], self.black_box.supplied
+        rows = [item["features"] for item in items]
+        table = self.queries.table(rows)
         for index, item in enumerate(items):
             if len(item) > 1:
                 self._check_fields(index, item)
-            try:
-                inputs.append(orjson.dumps(item["features"]).decode())
-            except orjson.JSONEncodeError as error:
-                raise BadRow(
-                    f"`features` cannot be stored: {error}. Send such a value as text.", index
-                ) from None
-        answers = self.black_box.answer(table, items) if supplied else None
+        inputs: list[str] = []
+        try:
+            inputs.extend(map(bytes.decode, map(orjson.dumps, rows)))
+        except orjson.JSONEncodeError as error:
+            raise BadRow(
+                f"`features` cannot be stored: {error}. Send such a value as text.", len(inputs)
+            ) from None
+        answers = self.black_box.answer(table, items) if self.black_box.supplied else None
         return Work(key, shadow, cases, items, inputs, None, table, answers)
 
     def _check_fields(self, index: int, item: Item) -> None:
