@@ -160,15 +160,15 @@ def _find(
             for place in range(LEAF):
                 near |= int(squares[place] < worst) << place
             while near:
-                place = np.uint64(trailing_zeros(near))
+                spot = np.uint64(trailing_zeros(near))
                 near &= near - 1
-                square = squares[place]
-                if square < worst and (low <= keys[leaf, place] <= high) == inside:
+                square = squares[spot]
+                if square < worst and (low <= keys[leaf, spot] <= high) == inside:
                     at = np.uint64(min(found, last))
                     while at and distances[row, at - _ONE] > square:
                         cases[row, at], distances[row, at] = cases[row, at - _ONE], distances[row, at - _ONE]
                         at -= _ONE
-                    cases[row, at], distances[row, at] = places[leaf, place], square
+                    cases[row, at], distances[row, at] = places[leaf, spot], square
                     worst = distances[row, last]
                     found += 1
         for rank in range(last + 1):

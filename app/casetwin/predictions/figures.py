@@ -134,12 +134,12 @@ def gather(
 def _pack(
     positions: Array, similarity: Array, agrees: Array, differences: Array, rows: Array, cases: Array
 ) -> None:
-    for row, slot in np.ndindex(*positions.shape):
+    for row, slot in np.ndindex(len(positions), positions.shape[1]):
         own = cases[row, 3 * slot : 3 * slot + 3]
         own[:] = NONE
         if positions[row, slot] >= 0:
             own[0] = rows[positions[row, slot]]
-            own[1] = 2 * round(similarity[row, slot] * GRADES) + agrees[row, slot]
+            own[1] = 2 * int(np.rint(similarity[row, slot] * GRADES)) + agrees[row, slot]
             own[2] = 0
             for place in range(differences.shape[2]):
                 own[2] |= (differences[row, slot, place] + 1) << FEATURE_BITS * place
