@@ -10,7 +10,7 @@ def test_large_bodies_past_the_budget_get_a_503_while_small_ones_pass(start):
     server = start("--no-jobs")
     head = (
         f"POST /v1/models/any/predict HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {server.key}\r\n"
-        f"Content-Length: {BODY_BYTES}\r\n\r\n"
+        f"Content-Length: {BODY_BYTES}\r\nExpect: 100-continue\r\n\r\n"
     )
 
     def large():
@@ -22,7 +22,7 @@ def test_large_bodies_past_the_budget_get_a_503_while_small_ones_pass(start):
                 socket.create_connection(("127.0.0.1", urlsplit(server.url).port))
             )
             connection.sendall(head.encode())
-        until(lambda: large().status_code == 503)
+            assert connection.recv(100).startswith(b"HTTP/1.1 100")
         refused(reply := large(), 503, "too many requests")
         assert reply.headers["retry-after"] == "1"
         ok(server.api.get("/v1/models"))

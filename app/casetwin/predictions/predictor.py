@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from anyio import to_thread
@@ -12,7 +13,7 @@ from sqlalchemy.exc import IntegrityError
 from casetwin.files.queries import BadRow
 from casetwin.keys.key import Key
 from casetwin.limits import MB, WAITING_ROWS
-from casetwin.predictions.lane import Lane
+from casetwin.predictions.lane import FEWEST_ROWS, Lane
 from casetwin.predictions.presenter import Answer
 from casetwin.predictions.retries import given_before, retry_keys
 from casetwin.predictions.serving import Head, Served, find_head
@@ -53,11 +54,11 @@ class Predictor:
             if idempotency is None:
                 return await self._predict(key, model, items, options, None, brief)
             keys = retry_keys(idempotency, len(items))
-            try:
-                return await self._resume(key, model, items, options, keys, brief)
-            except IntegrityError:
-                # The same request, sent twice at once: the other one's records are the answer.
-                return await self._resume(key, model, items, options, keys, brief)
+            # The same request, sent twice at once: each clash means that the other has stored a part.
+            for _ in range(len(items) // FEWEST_ROWS + 2):
+                with suppress(IntegrityError):
+                    return await self._resume(key, model, items, options, keys, brief)
+            raise Unavailable("A request with this `Idempotency-Key` is being answered. Retry shortly.")
         finally:
             self.waiting_rows -= len(items)
 

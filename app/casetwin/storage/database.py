@@ -120,7 +120,7 @@ class Database:
                     connection.commit()
                 except BaseException:
                     self._appender = None
-                    connection.invalidate()
+                    connection.close()  # The pool rolls it back, or discards it if it is dead.
                     raise
                 if not self.is_sqlite:
                     connection.close()
