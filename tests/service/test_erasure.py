@@ -58,6 +58,7 @@ def test_a_version_that_cannot_be_rebuilt_is_withdrawn(api, name):
     assert "withdrawn" in ended(api, job)["error"]
     until(lambda: api.post(f"/v1/models/{name}/predict", json={"features": rows[0]}).status_code == 409)
     assert ok(api.get(f"/v1/predictions/{answer['id']}"))["solution"] == answer["solution"]
+    assert ok(api.get(f"/v1/models/{name}"))["live"] is None and api.get("/metrics").is_success
 
 
 def test_erasure_takes_a_value_out_of_the_notes_on_its_file(api, name):

@@ -1,6 +1,5 @@
 """The job that takes erased cases out of a stored version."""
 
-import time
 
 import orjson
 from sqlalchemy import ColumnElement, and_, select
@@ -9,6 +8,7 @@ from casetwin.black_boxes import actions as black_boxes
 from casetwin.case_bases.actions import by_id
 from casetwin.erasure.tables import erased
 from casetwin.jobs.attempt import Attempt
+from casetwin.models import actions
 from casetwin.models.shapes import Recipe
 from casetwin.models.tables import versions
 from casetwin.models.training import train
@@ -72,8 +72,12 @@ def _drop_adaptations(attempt: Attempt) -> None:
 def _withdraw(attempt: Attempt, reason: str) -> None:
     """Erasure comes before service. The version's predictions can still be read."""
     this = _version(attempt)
-    with attempt.write(status="failed", error=reason, ended=time.time()) as db:
-        stored = db.execute(select(versions.c.state_id, versions.c.held_out_id).where(this)).one()
+    with attempt.service.db.write() as db:
+        version = db.execute(actions.VERSIONS.where(this)).one()
+        model = actions.find(db, version.name, lock=True)
+        attempt.fail_in(db, reason)
         emptied = dict.fromkeys(("state_id", "state_bytes", "held_out_id", "report", "baseline"))
         db.execute(versions.update().where(this).values(job_id=attempt.id, **emptied))
-        blobs.delete(db, *stored)
+        blobs.delete(db, version.state_id, version.held_out_id)
+        history = [number for number in model.history if number != version.number]
+        actions.update(db, model, live=None if model.live == version.number else model.live, history=history)

@@ -64,7 +64,11 @@ class Attempt:
             raise Superseded
 
     def fail(self, reason: str) -> None:
-        self.update(status="failed", error=reason.replace("\0", ""), ended=time.time())
+        with self.service.db.write() as db:
+            self.fail_in(db, reason)
+
+    def fail_in(self, db: Connection, reason: str) -> None:
+        self._renew(db, status="failed", error=reason.replace("\0", ""), ended=time.time())
 
     def retry(self, reason: str) -> None:
         if self.number >= MOST_ATTEMPTS:

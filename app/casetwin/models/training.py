@@ -91,7 +91,7 @@ def train(attempt: Attempt) -> None:
         db.execute(versions.update().where(versions.c.id == version.id).values(trained))
         blobs.delete(db, replaced.state_id, replaced.held_out_id)
         rebuild_if_erased(db, version, loaded.rows)
-        if model.live is None:
+        if model.live is None and version.facts is None:
             actions.promote(db, WORKER, model.name, version.number)
 
 
