@@ -122,5 +122,7 @@ def test_a_shift_is_signalled_and_learned_from(api, server, look, receiver, name
     assert world.error(later, "accept") < 0.1
     world.tell(later)
     until(lambda: look(name)["promise"]["status"] == "holding")
-    assert look(name, version=2)["total"]["accuracy"]["value"] == pytest.approx(1 - world.error(later))
+    # By now the model has more truths than monitoring reads, so this is an estimate from a sample.
+    accuracy = look(name, version=2)["total"]["accuracy"]["value"]
+    assert accuracy == pytest.approx(1 - world.error(later), abs=0.025)
     assert len(told("promise.broken")) == 1

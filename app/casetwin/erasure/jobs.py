@@ -1,6 +1,5 @@
 """The job that takes erased cases out of a stored version."""
 
-
 import orjson
 from sqlalchemy import ColumnElement, and_, select
 

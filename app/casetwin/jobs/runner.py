@@ -15,6 +15,7 @@ from casetwin.jobs.kinds import JOBS
 from casetwin.problems import Unavailable
 from casetwin.service import Service
 from casetwin.settings import Settings
+from casetwin.web.errors import as_problem
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +35,6 @@ def serve_jobs(pipe: "Connection[Any, Any]") -> None:
 
 
 def run(attempt: Attempt) -> None:
-    from casetwin.web.errors import as_problem
-
     try:
         with _cluster(attempt.service.settings):
             resolve_name(JOBS[attempt.kind])(attempt)
@@ -68,4 +67,11 @@ def _cluster(settings: Settings) -> Iterator[None]:
     except OSError as error:
         raise Unavailable("The Dask scheduler in CASETWIN_DASK_SCHEDULER does not answer.") from error
     with client, parallel_config("dask", n_jobs=-1):
-        yield
+        workers = set(client.nthreads())
+        try:
+            yield
+        except Exception as error:
+            # Dask runs a lost task again, but cannot if its arguments were held only by the lost worker.
+            if as_problem(error) or isinstance(error, Superseded) or workers <= set(client.nthreads()):
+                raise
+            raise Unavailable("A Dask worker was lost with data that the job needed.") from error
