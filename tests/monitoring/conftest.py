@@ -12,6 +12,7 @@ from casetwin.storage.database import insert_rows, to_json
 from servers import ok
 
 TRUTH = ("prediction_id", "model_id", "source", "solution", "right", "key_id", "created")
+FIGURES = to_json([[0.8, None, 1, 0.95], [0.05, 0.95], [False, True], None, None, None, None, None])
 
 
 @pytest.fixture(scope="session")
@@ -45,7 +46,7 @@ def plant(service):
             [id_], doubtful = new_ids(moment, 1), confidence < 0.8
             stored.append((
                 id_, model.id, version, "admin", moment, False, None, None, features, '"good"', confidence,
-                int(doubtful), 1.0 if doubtful else 0.02, "[]",
+                int(doubtful), 1.0 if doubtful else 0.02, FIGURES,
             ))  # fmt: skip
             if "right" in one:
                 solution = '"good"' if one["right"] else '"bad"'

@@ -7,7 +7,7 @@ from sqlalchemy.exc import IntegrityError
 
 from casetwin.models.tables import models
 from casetwin.monitoring import promise, tallying
-from casetwin.problems import NotFound
+from casetwin.problems import Conflict, NotFound
 from casetwin.service import Service
 
 
@@ -15,8 +15,8 @@ def watch(service: Service) -> None:
     with service.db.read() as db:
         live = db.execute(select(models).where(models.c.live.is_not(None))).all()
     for model in live:
-        # The model, or a part of it, may be deleted meanwhile.
-        with suppress(NotFound, IntegrityError):
+        # The model, or a part of it, may be deleted or withdrawn meanwhile.
+        with suppress(NotFound, Conflict, IntegrityError):
             tallying.catch_up(service.db, model.id)
             tallying.drop_old_minutes(service.db, model.id)
             promise.check(service, model, patience=0)
