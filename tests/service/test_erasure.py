@@ -61,6 +61,21 @@ def test_a_version_that_cannot_be_rebuilt_is_withdrawn(api, name):
     assert ok(api.get(f"/v1/models/{name}"))["live"] is None and api.get("/metrics").is_success
 
 
+def test_fewer_cases_are_shown_when_erasure_leaves_too_few(start):
+    rows, trainer = making.houses(20), start()
+    making.model(trainer.api, "few", rows)
+    trainer.kill()
+    api = start("--no-jobs").api  # so that no rebuild follows
+    for case in ("3", "7"):
+        ok(api.post("/v1/erasures", json={"case_base": "few", "case": case}), 202)
+    items = [{"features": row} for row in rows[:2]]
+    for answer in ok(api.post("/v1/models/few/predict/batch", json={"items": items, "cases": 20}))[
+        "predictions"
+    ]:
+        assert {int(case["id"]) for case in answer["explanation"]["cases"]} == set(range(1, 21)) - {3, 7}
+        assert ok(api.get(f"/v1/predictions/{answer['id']}"))["explanation"] == answer["explanation"]
+
+
 def test_erasure_takes_a_value_out_of_the_notes_on_its_file(api, name):
     rows = making.loans(60)
     rows[0]["repaid"] = "sued in 2026"

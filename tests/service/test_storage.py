@@ -8,6 +8,8 @@ from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from sqlalchemy import Column, Integer, MetaData, Table, Text
+from sqlalchemy.exc import IntegrityError
 
 from casetwin.problems import Misconfigured
 from casetwin.storage import states
@@ -66,3 +68,18 @@ def test_migrations_run_once_together_and_match_the_tables(database_url):
         assert compare_metadata(MigrationContext.configure(db, opts={"compare_type": True}), metadata) == []
     for replica in replicas:
         replica.engine.dispose()
+
+
+def test_any_number_of_rows_is_appended_whole_or_not_at_all(database_url):
+    database = Database(database_url)
+    table = Table("pairs", MetaData(), Column("id", Integer, primary_key=True), Column("text", Text))
+    table.create(database.engine)
+    rows, done = [(at, f"row {at}") for at in range(400)], 0
+    for count in (0, 1, 15, 16, 49, 50, 51, 100):
+        database.append((table, ("id", "text"), rows[done : done + count]))
+        done += count
+    with pytest.raises(IntegrityError):
+        database.append((table, ("id", "text"), [*rows[done:], rows[0]]))
+    with database.read() as db:
+        assert db.execute(table.select().order_by("id")).all() == rows[:done]
+    database.engine.dispose()

@@ -1,7 +1,6 @@
 """A batch of predictions as columns, which is how they are stored and shown without a loop over fields."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -16,8 +15,6 @@ GRADES = 1000
 FEATURE_BITS = 11
 """Enough for the most columns that a case base may have."""
 NONE = -1
-SLOT = b"\0"
-"""A place in a template. JSON never holds this byte."""
 
 
 class Figures(NamedTuple):
@@ -35,7 +32,7 @@ class Figures(NamedTuple):
     supplied_probabilities: Any
     summary: Any
     cases: Any
-    """(rows, 3 * cases): the most similar, then the bracketing ones, each as three integers or `NONE`s.
+    """(rows, 3 * cases): the most similar, then the bracketing ones or `NONE`s, each as three integers.
 
     They are its row in the table of cases; twice its similarity in `GRADES`, plus one if it agrees; and the
     features that differ most, counted from 1, in `FEATURE_BITS` each with the first in the lowest.
@@ -45,8 +42,8 @@ class Figures(NamedTuple):
     """From a named reasoner or method. A key that ends in "case" holds a case's row."""
 
     def encode(self) -> list[str]:
-        template = b"[%b]" % b",".join([b"null" if column is None else SLOT for column in self])
-        return list(map(bytes.decode, fill(template, [as_json(c) for c in self if c is not None])))
+        columns = [repeat(b"null") if column is None else as_json(column) for column in self]
+        return list(map(bytes.decode, map(b"[%b]".__mod__, map(b",".join, zip(*columns, strict=False)))))
 
     @classmethod
     def stack(cls, rows: Sequence["Figures"]) -> "Figures":
@@ -78,25 +75,11 @@ class Records(NamedTuple):
         )
 
 
-def fill(template: bytes, columns: Sequence[Iterable[bytes]]) -> Iterator[bytes]:
-    """The template once for each row, with that row's pieces in its slots."""
-    first, *between = _parts(template)
-    pieces = [first]
-    for column, after in zip(columns, between, strict=True):
-        pieces += (column, after) if after else (column,)
-    return map(b"".join, zip(*pieces, strict=False))
-
-
-@lru_cache(maxsize=1000)
-def _parts(template: bytes) -> list[Iterable[bytes]]:
-    return [repeat(part) if part else () for part in template.split(SLOT)]
-
-
 def as_json(column: Array | Sequence[Any]) -> list[bytes]:
     """Each row's JSON. An array's comes from one call for the whole, and has null for NaN."""
     if not isinstance(column, np.ndarray):
         return list(map(orjson.dumps, column))
-    text = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+    text = orjson.dumps(column, np.ascontiguousarray, orjson.OPT_SERIALIZE_NUMPY)[1:-1]
     return text.split(b",") if column.ndim == 1 else text.replace(b"],", b"] ").split(b" ")
 
 
@@ -123,6 +106,9 @@ def gather(
             rows,
             cases,
         )
+        similar = 3 * (explanation.cases.shape[1] - len(explanation.slots))
+        if cases[0, similar - 1] == NONE:  # Erasure has left fewer cases than were asked for.
+            cases = cases[:, (cases[0] != NONE) | (np.arange(cases.shape[1]) >= similar)]
         indicators = explanation.indicators.astype(np.float32)
         extras = explanation.extras and with_cases(explanation.extras, rows.item)
     return Figures(

@@ -13,7 +13,7 @@ from threading import Thread
 from anyio import CapacityLimiter
 from sqlalchemy.exc import OperationalError
 
-from casetwin.predictions.presenter import Answer
+from casetwin.predictions.presenter import Run
 from casetwin.predictions.recording import Work
 from casetwin.predictions.serving import Head, Served
 
@@ -26,7 +26,7 @@ FEWEST_ROWS, MOST_ROWS = 32, 1024
 class Waiting:
     head: Head
     work: Work
-    future: asyncio.Future[list[Answer]]
+    future: asyncio.Future[Run]
 
 
 class Lane:
@@ -45,7 +45,7 @@ class Lane:
         self.thread = Thread(target=self._work, daemon=True)
         self.thread.start()
 
-    def submit(self, head: Head, work: Work) -> asyncio.Future[list[Answer]]:
+    def submit(self, head: Head, work: Work) -> asyncio.Future[Run]:
         """`work` has at most `rows_a_turn` rows."""
         future = self.loop.create_future()
         self.waiting.append(Waiting(head, work, future))
@@ -72,7 +72,7 @@ class Lane:
             self.loop.call_soon_threadsafe(self._deliver, batch, self._answer(batch))
         self.served.black_box.close()
 
-    def _deliver(self, batch: list[Waiting], results: list[list[Answer] | Exception]) -> None:
+    def _deliver(self, batch: list[Waiting], results: list[Run | Exception]) -> None:
         for waiting, result in zip(batch, results, strict=True):
             if waiting.future.cancelled():
                 continue
@@ -93,19 +93,19 @@ class Lane:
             batch.append(self.waiting.popleft())
         return batch
 
-    def _answer(self, batch: list[Waiting]) -> list[list[Answer] | Exception]:
-        started = time.thread_time()
+    def _answer(self, batch: list[Waiting]) -> list[Run | Exception]:
+        works, started = [waiting.work for waiting in batch], time.thread_time()
         try:
             if batch[-1].head is not self.served.head:
                 self.served.follow(batch[-1].head)
-            results = self.served.answer([waiting.work for waiting in batch])
+            results = self.served.answer(works)
         except Exception as error:
             # A commit that was cut off may have landed, so it is not tried again.
             if len(batch) == 1 or isinstance(error, OperationalError):
                 return [error] * len(batch)
             # One bad request fails alone.
             return [result for waiting in batch for result in self._answer([waiting])]
-        if (rows := sum(map(len, results))) >= FEWEST_ROWS:
+        if (rows := sum(map(len, works))) >= FEWEST_ROWS:
             fitting = int(rows * TURN_SECONDS / max(time.thread_time() - started, 1e-6))
             self.rows_a_turn = min(max(fitting, FEWEST_ROWS), MOST_ROWS)
         return [*results]

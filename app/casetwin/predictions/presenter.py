@@ -4,39 +4,31 @@ Building each answer as a dict took longer than the reasoning. So a batch is tur
 time, and each row's pieces fill one template, whose shape is `Prediction`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import compress, repeat
 from typing import Any, TypeAlias
 
-import numpy as np
 from orjson import Fragment, dumps
 
 from casetwin.models.policies import spell
 from casetwin.models.shapes import Facts
-from casetwin.predictions.figures import (
-    GRADES,
-    NONE,
-    SLOT,
-    Figures,
-    Records,
-    as_json,
-    cases_in,
-    fill,
-    unpack,
-    with_cases,
-)
+from casetwin.predictions.figures import GRADES, NONE, Figures, Records, as_json, cases_in, unpack, with_cases
 from casetwin.predictions.shelf import Shelf
+from casetwin.predictions.template import SLOT, Pieces, Template, with_slots
 from casetwin.storage.database import Database
 from casetwin_models.policy import reason_names
+from casetwin_models.table import Array
 
 Answer: TypeAlias = bytes
 """The JSON of a `Prediction`."""
+Run: TypeAlias = bytes
+"""One or more answers, with commas between them."""
 
 Columns: TypeAlias = list[Iterable[bytes]]
 
 KEPT_CLOSINGS = 20_000
-CASE = SLOT * 3
+CASE = Fragment(SLOT * 3)
 """Its opening, its likeness and its closing."""
 LIKENESS = [
     *(
@@ -52,91 +44,68 @@ class Presenter:
 
     def __init__(self, database: Database, model: str, version: int, facts: Facts) -> None:
         self.facts = facts
+        self.heading: dict[str, Any] = {"id": ..., "model": model, "version": version}
         self.shelves = {values: Shelf(database, facts, case_values=values) for values in (True, False)}
         self.labels = [dumps(label) for label in facts.labels or ()]
         self.closing = cache(self._closing)
-        self.explained = cache(self._explained)
-        scored = facts.method != "calibrated"
-        shape: dict[str, Any] = {
-            "id": ...,
-            "model": model,
-            "version": version,
-            "solution": ...,
-            "confidence": ...,
-        }
-        shape |= (
-            {"confidence_kind": "score", "probability": ...} if scored else {"confidence_kind": "probability"}
-        )
-        shape |= {
-            "tolerance": facts.tolerance and facts.tolerance.model_dump(),
-            "decision": ...,
-            "threshold": ...,
-        }
-        shape["second_opinion"] = {"solution": ..., "confidence": ...}
+        self.template = cache(self._template)
+
+    def answers(self, records: Records, *, case_values: bool) -> list[Answer]:
+        return list(map(b"".join, self.pieces(records, case_values=case_values)))
+
+    def pieces(self, records: Records, *, case_values: bool, explain: bool = True) -> Iterator[Pieces]:
+        figures, shown = records.figures, 0
+        numbers = as_json(figures.numbers.ravel())
+        columns: Columns = [as_json(records.ids), records.solutions]
+        if self.facts.method != "calibrated":
+            columns.append(numbers[1::4])
+        columns += [as_json(records.confidence), map(_decision, records.reasons.tolist()), numbers[::4]]
+        if self.labels:
+            opinions = map(self.labels.__getitem__, figures.numbers[:, 2].astype(int).tolist())
+            plausible = (b",".join(compress(self.labels, row)) for row in figures.plausible.tolist())
+            columns += [opinions, numbers[3::4], plausible, *_columns(figures.spread)]
+        else:
+            interval = repeat(b"null") if figures.spread is None else as_json(figures.spread)
+            columns += [numbers[2::4], numbers[3::4], interval]
+        if explain and figures.cases is not None:
+            shown = figures.cases.shape[1] // 3
+            columns += self._explanations(figures, shown, self.shelves[case_values])
+        if referenced := any(records.references):
+            columns.append(b',"reference":' + dumps(given) if given else b"" for given in records.references)
+        return self.template(shown, referenced).fill(columns)
+
+    def _template(self, shown: int, referenced: bool) -> Template:
+        """For answers that show so many cases, the bracketing ones included."""
+        facts = self.facts
+        shape = self.heading | {"solution": ..., "confidence": ..., "confidence_kind": "probability"}
+        if facts.method != "calibrated":
+            shape |= {"confidence_kind": "score", "probability": ...}
+        shape["tolerance"] = facts.tolerance and facts.tolerance.model_dump()
+        shape |= {"decision": ..., "threshold": ..., "second_opinion": {"solution": ..., "confidence": ...}}
         if facts.labels:
             shape |= {"plausible": [...], "probabilities": dict.fromkeys(map(spell, facts.labels), ...)}
         else:
             shape["interval"] = ...
-        self.template = _template(shape)[:-1]
+        if shown:
+            explanation = {
+                "summary": ...,
+                "cases": [CASE] * (shown - len(facts.brackets)),
+                "bracketing": dict.fromkeys(facts.brackets, CASE),
+                "indicators": dict.fromkeys(facts.indicators, ...),
+            }
+            shape["explanation"] = Fragment(_extensible(explanation))
+        return Template(_extensible(shape) if referenced else with_slots(shape))
 
-    def answers(self, records: Records, *, case_values: bool, explain: bool = True) -> list[Answer]:
-        figures, template = records.figures, self.template
-        thresholds, scores, opinions, second_confidence = _columns(figures.numbers)
-        columns: Columns = [as_json(records.ids), records.solutions]
-        if self.facts.method != "calibrated":
-            columns.append(scores)
-        columns += [as_json(records.confidence), map(_decision, records.reasons.tolist()), thresholds]
-        if self.labels:
-            opinions = [self.labels[position] for position in figures.numbers[:, 2].astype(int).tolist()]
-            plausible = (b",".join(compress(self.labels, row)) for row in figures.plausible.tolist())
-            columns += [opinions, second_confidence, plausible, *_columns(figures.spread)]
-        else:
-            columns += [
-                opinions,
-                second_confidence,
-                repeat(b"null") if figures.spread is None else as_json(figures.spread),
-            ]
-        if explain and figures.cases is not None:
-            template += self.explained(figures.cases.shape[1] // 3 - len(self.facts.brackets))
-            columns += self._explanations(figures, self.shelves[case_values])
-        if any(records.references):
-            template += SLOT
-            columns.append(b',"reference":' + dumps(given) if given else b"" for given in records.references)
-        return list(fill(template + b"}", columns))
-
-    def _explained(self, similar: int) -> bytes:
-        shape = {
-            "summary": ...,
-            # The comma before a similar case is a piece too, since a small case base may have too few.
-            "cases": [Fragment(SLOT.join([CASE] * similar))],
-            "bracketing": dict.fromkeys(self.facts.brackets, Fragment(CASE)),
-            "indicators": dict.fromkeys(self.facts.indicators, ...),
-        }
-        return b',"explanation":' + _template(shape)[:-1] + SLOT + b"}"  # The last slot is for extras.
-
-    def _explanations(self, figures: Figures, shelf: Shelf) -> Columns:
-        by_slot = figures.cases.reshape(len(figures.cases), -1, 3).T.reshape(3, -1)
-        rows, likeness, differences = by_slot.tolist()
+    def _explanations(self, figures: Figures, shown: int, shelf: Shelf) -> Columns:
+        rows, likeness, differences = figures.cases.reshape(-1, 3).T.tolist()
         openings = shelf.openings(rows)
         if shelf.blank:
             differences = [
                 0 if row in shelf.blank else packed for row, packed in zip(rows, differences, strict=True)
             ]
-        pieces = openings, list(map(LIKENESS.__getitem__, likeness)), list(map(self.closing, differences))
-        count = len(figures.cases)
-        similar = len(rows) - count * len(self.facts.brackets)
-        columns: Columns = [as_json(figures.summary)]
-        for start in range(0, len(rows), count):
-            slot = slice(start, start + count)
-            commas: Iterable[bytes] = repeat(b",")
-            if start < similar and NONE in rows[slot]:
-                commas = [b"" if row == NONE else b"," for row in rows[slot]]
-                openings[slot] = [b"" if opening == b"null" else opening for opening in openings[slot]]
-            if 0 < start < similar:
-                columns.append(commas)
-            columns += [piece[slot] for piece in pieces]
-        extras = (_extras(own, shelf) for own in figures.extras) if figures.extras else repeat(b"")
-        return [*columns, *_columns(figures.indicators), extras]
+        case = [iter(openings), map(LIKENESS.__getitem__, likeness), map(self.closing, differences)]
+        extras = [_extras(own, shelf) for own in figures.extras] if figures.extras else repeat(b"")
+        return [as_json(figures.summary), *case * shown, *_columns(figures.indicators), extras]
 
     def _closing(self, differences: int) -> bytes:
         if differences == NONE:
@@ -148,14 +117,13 @@ class Presenter:
         return b',"differences":%b}' % dumps([name for name in names if name not in self.facts.private])
 
 
-def _columns(matrix: np.ndarray[Any, Any]) -> Sequence[list[bytes]]:
-    pieces, width = as_json(matrix.ravel()), matrix.shape[1]
-    return [pieces[column::width] for column in range(width)]
+def _columns(matrix: Array) -> Columns:
+    return [iter(as_json(matrix.ravel()))] * int(matrix.shape[1])
 
 
-def _template(shape: dict[str, Any]) -> bytes:
-    """JSON with a slot for each `...`."""
-    return dumps(shape, default=lambda _: Fragment(SLOT))
+def _extensible(shape: dict[str, Any]) -> bytes:
+    """With one more slot, for further fields."""
+    return with_slots(shape)[:-1] + SLOT + b"}"
 
 
 @cache

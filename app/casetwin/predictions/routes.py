@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from casetwin.files.queries import BadRow
 from casetwin.predictions import records
 from casetwin.predictions.predictor import Predictor
-from casetwin.predictions.presenter import Answer
+from casetwin.predictions.presenter import Run
 from casetwin.predictions.records import Search
 from casetwin.predictions.shapes import Batch, Item, Options, Prediction, Predictions, Query, Recorded
 from casetwin.problems import Invalid
@@ -33,7 +33,7 @@ router = APIRouter(prefix="/v1", tags=["Predictions"])
 
 async def ask(
     request: Request, model: str, items: Sequence[Item], options: Options, *, brief: bool = False
-) -> list[Answer]:
+) -> list[Run]:
     predictor: Predictor = request.app.state.predictor
     request.scope["recorded"] = True
     return await predictor.predict(
@@ -50,13 +50,10 @@ async def predict(request: Request, model: ModelName, body: Query) -> Response:
 async def predict_batch(request: Request, model: ModelName, body: Batch) -> Response:
     """Many predictions, in the order of the items. If an item is invalid, nothing is stored."""
     try:
-        answers = await ask(request, model, body["items"], body)
+        runs = await ask(request, model, body["items"], body)
     except BadRow as error:
         raise Invalid(f"`items[{error.index}]`: {error}") from None
-    # Wrapping the ends first saves a copy of the whole.
-    answers[0] = b'{"predictions":[' + answers[0]
-    answers[-1] += b"]}"
-    return Response(b",".join(answers), media_type="application/json")
+    return Response(b"".join((b'{"predictions":[', b",".join(runs), b"]}")), media_type="application/json")
 
 
 router.add_api_route("/models/{model}/predict", predict, response_model=Prediction, **PREDICTING)

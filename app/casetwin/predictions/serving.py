@@ -20,9 +20,10 @@ from casetwin.models.policies import routing
 from casetwin.models.shapes import Facts, Recipe
 from casetwin.predictions.figures import Records, as_json, gather
 from casetwin.predictions.ids import new_ids
-from casetwin.predictions.presenter import Answer, Presenter
+from casetwin.predictions.presenter import Presenter, Run
 from casetwin.predictions.recording import Recorder, Work
 from casetwin.predictions.shapes import Item
+from casetwin.predictions.template import joined
 from casetwin.problems import Conflict
 from casetwin.service import Service
 from casetwin.storage import states
@@ -115,21 +116,18 @@ class Served:
                 f"{item['black_box_version']!r}. Train a version on that one's answers."
             )
 
-    def answer(self, works: Sequence[Work]) -> list[list[Answer]]:
+    def answer(self, works: Sequence[Work]) -> list[Run]:
         """Answer requests of one kind, in one batch and one commit."""
-        first, items = works[0], [item for work in works for item in work.items]
-        table, given = (
-            Table.join([w.table for w in works]),
-            [w.answers for w in works if w.answers is not None],
-        )
+        first = works[0]
+        table, items = Table.join([work.table for work in works]), [i for work in works for i in work.items]
+        given = [work.answers for work in works if work.answers is not None]
         answers = Answers.join(given) if given else self.black_box.answer(table, items)
         records = self.records(items, table, answers, self.twin.assess(table, answers, first.cases))
         # Shown before the commit: once the records are stored, nothing is left that could fail.
-        shown = iter(
-            self.presenter.answers(records, case_values=first.key.case_values, explain=not first.brief)
-        )
+        pieces = self.presenter.pieces(records, case_values=first.key.case_values, explain=not first.brief)
+        runs = [joined(islice(pieces, len(work.items))) for work in works]
         self.recorder.commit(works, records)
-        return [list(islice(shown, len(work))) for work in works]
+        return runs
 
     def records(
         self, items: Sequence[Item], table: Table, answers: Answers, assessment: Assessment

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
+from itertools import chain
 from typing import Any, TypeAlias
 
 import orjson
@@ -44,9 +45,10 @@ Rows: TypeAlias = Sequence[tuple[Any, ...]]
 WAIT_SECONDS = 30
 KEPT_CONNECTIONS, MOST_CONNECTIONS = 8, 20
 COPY_FROM_ROWS = 16
+STATEMENT_ROWS = 50
 SQLITE_PRAGMAS = (
     "journal_mode=WAL", "wal_autocheckpoint=3000", "synchronous=FULL", "foreign_keys=ON",
-    "secure_delete=ON",
+    "secure_delete=ON", "temp_store=MEMORY",
 )  # fmt: skip
 
 
@@ -161,6 +163,11 @@ def insert_rows(db: Connection, table: Table, columns: tuple[str, ...], rows: Ro
 
 def _insert(cursor: Any, is_sqlite: bool, table: Table, columns: tuple[str, ...], rows: Rows) -> None:
     if is_sqlite or len(rows) < COPY_FROM_ROWS:
+        if is_sqlite and len(rows) >= STATEMENT_ROWS:
+            # Each run of a statement opens the table and its indexes anew.
+            values = [chain.from_iterable(rows)] * (STATEMENT_ROWS * len(columns))
+            cursor.executemany(_statement(table, columns, "?", STATEMENT_ROWS), zip(*values, strict=False))
+            rows = rows[len(rows) - len(rows) % STATEMENT_ROWS :]
         statement = _statement(table, columns, "?" if is_sqlite else "%s")
         if len(rows) == 1:
             cursor.execute(statement, rows[0])
@@ -173,8 +180,9 @@ def _insert(cursor: Any, is_sqlite: bool, table: Table, columns: tuple[str, ...]
 
 
 @cache
-def _statement(table: Table, columns: tuple[str, ...], mark: str) -> str:
-    return f"INSERT INTO {_target(table, columns)} VALUES ({','.join([mark] * len(columns))})"
+def _statement(table: Table, columns: tuple[str, ...], mark: str, rows: int = 1) -> str:
+    row = f"({','.join([mark] * len(columns))})"
+    return f"INSERT INTO {_target(table, columns)} VALUES {','.join([row] * rows)}"
 
 
 def _target(table: Table, columns: tuple[str, ...]) -> str:
