@@ -11,12 +11,13 @@ import skops.io
 from onnx import parser
 from skl2onnx import to_onnx
 from sklearn.base import BaseEstimator
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -24,6 +25,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import making
 from casetwin.black_boxes import actions
+from casetwin.black_boxes.columns import Input
 from casetwin.black_boxes.uploaded import files, serving
 from casetwin.black_boxes.uploaded.onnx_model import OnnxModel
 from casetwin.black_boxes.uploaded.skops_model import SkopsModel
@@ -111,6 +113,58 @@ def test_a_pipeline_gets_categories_as_it_learned_them(fit, upload):
     cases = [row | {"rooms": row["age"] % 3, "floor": row["age"] % 4} for row in rows]
     trained = fit(cases, upload(skops.io.dumps(model)), categorical=["floor"])
     assert trained.solutions(cases) == pytest.approx(model.predict(frame(rows)), 1e-6)
+
+
+def by_level(levels, dtype=None):
+    """Features, and prices that are far apart for each level."""
+    at = np.arange(len(HOUSES)) % len(levels)
+    kinds = pd.Series([levels[one] for one in at], dtype=dtype)
+    return HOUSES[["age"]].assign(kind=kinds), 1000.0 * (at % 2) + HOUSES["age"]
+
+
+def test_a_blank_category_reaches_the_encoder_that_learned_it(fit, upload):
+    frame, prices = by_level(["flat", "", "house"])
+    model = over_columns(Ridge(), ["kind"], ["age"]).fit(frame, prices)
+    trained = fit(rows := frame.assign(price=prices).to_dict("records"), upload(skops.io.dumps(model)))
+    assert trained.solutions(rows) == pytest.approx(model.predict(frame), 1e-5)
+
+
+@pytest.mark.parametrize("levels", [["1", "NA", "2"], ["1.1", "1.10", "2"], ["2024-01", "2024-02"]], ids=str)
+def test_texts_that_were_read_as_numbers_or_dates_never_reach_the_encoder_as_others(fit, upload, levels):
+    frame, prices = by_level(levels)
+    model = over_columns(Ridge(), ["kind"], ["age"]).fit(frame, prices)
+    rows, spec = frame.assign(price=prices).to_dict("records"), upload(skops.io.dumps(model))
+    with pytest.raises(Invalid, match=r"learned `kind` as texts.*`categorical`"):
+        fit(rows, spec)
+    assert fit(rows, spec, categorical=["kind"]).solutions(rows) == pytest.approx(model.predict(frame), 1e-5)
+
+
+BY_TYPE = make_pipeline(
+    make_column_transformer(
+        (OneHotEncoder(), make_column_selector(dtype_include="category")),
+        (StandardScaler(), make_column_selector(dtype_include="number")),
+    ),
+    Ridge(),
+)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        BY_TYPE,
+        GridSearchCV(BY_TYPE, {"ridge__alpha": [0.1]}, cv=2),
+        HistGradientBoostingRegressor(max_iter=10, learning_rate=0.5, min_samples_leaf=5),
+    ],
+    ids=["selector", "search", "boosting"],
+)
+def test_copies_take_as_categories_the_columns_that_the_model_did(model):
+    frame, prices = by_level(["flat", "house", "barn"], "category")
+    inputs = [
+        Input("age", "number", frame["age"].to_numpy(float)),
+        Input("kind", "category", frame["kind"].to_numpy(object)),
+    ]
+    copy = SkopsModel(skops.io.dumps(model.fit(frame, prices))).refit(inputs, prices.to_numpy(), inputs)
+    assert copy["predict"] == pytest.approx(model.predict(frame))
 
 
 def test_a_model_that_learned_every_case_is_measured_on_copies(fit, upload):

@@ -13,8 +13,11 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
 from casetwin.black_boxes.columns import Input
+from casetwin.files.dates import read_date, write_date
 from casetwin.files.queries import Labels
+from casetwin.files.schema import quoted
 from casetwin.files.values import typed
+from casetwin.problems import Invalid
 from casetwin_models.table import Array
 
 WRAPPED = ("best_estimator_", "regressor_", "_preprocessor", "estimator_", "estimator")
@@ -54,6 +57,36 @@ def dropped(estimator: Any) -> set[int]:
     return set(range(estimator.n_features_in_)) - read
 
 
+def pin_columns(parts: list[Any], names: list[str]) -> None:
+    """Name the columns that the model's parts chose by their pandas type, which a copy will not be given.
+
+    A search or an ensemble is copied from an unfitted part, which takes the choice of its fitted twin.
+    """
+    splitters = [part for part in parts if isinstance(part, ColumnTransformer)]
+    chosen = {
+        _selection(name, selector): columns
+        for part in splitters
+        if set(getattr(part, "feature_names_in_", [None])) <= set(names)
+        for (name, _, selector), columns in zip(part.transformers, part._columns, strict=True)
+        if callable(selector)
+    }
+    for part in splitters:
+        part.transformers = [
+            (name, step, chosen.get(_selection(name, selector), selector))
+            for name, step, selector in part.transformers
+        ]
+    boosters = [part for part in parts if str(getattr(part, "categorical_features", "")) == "from_dtype"]
+    if fitted := [part for part in boosters if getattr(part, "is_categorical_", None) is not None]:
+        mask = fitted[0].is_categorical_
+        categorical = getattr(fitted[0], "feature_names_in_", np.arange(len(mask)))[mask].tolist()
+        for part in boosters:
+            part.categorical_features = categorical
+
+
+def _selection(name: str, selector: Any) -> str:
+    return repr((name, getattr(selector, "__dict__", None)))
+
+
 def column(one: Input, known: list[Any] | None) -> Any:
     if one.type == "datetime" and not any(isinstance(value, str) for value in known or ()):
         return pd.to_datetime(one.values, unit="s")
@@ -62,9 +95,31 @@ def column(one: Input, known: list[Any] | None) -> Any:
     texts = one.texts()
     present = [value for value in known or () if value is not None and value == value]
     find, is_text = Labels(present).position, any(isinstance(value, str) for value in present)
-    read: dict[str | None, Any] = {None: None if None in (known or ()) else np.nan}
+    if is_text and one.type != "category":
+        _require_spellings(one, present)
+    read: dict[str | None, Any] = {None: _missing(known or [])}
     for text in {text for text in texts if text is not None}:
         position = find(text)
         read[text] = present[position] if position is not None else text if is_text else typed(text)
     values = [read[text] for text in texts]
     return pd.Series(values, dtype=object if is_text or None in values else None)
+
+
+def _missing(known: list[Any]) -> Any:
+    """A missing value as the encoder met it. A case base reads a blank text as one, too."""
+    blanks = [value for value in known if isinstance(value, str) and not value.strip()]
+    return next(iter([value for value in known if value is None or value != value] + blanks), np.nan)
+
+
+def _require_spellings(one: Input, known: list[Any]) -> None:
+    """Numbers and dates must lead back to the texts that the encoder learned, each to its own."""
+    texts = [text for value in known if (text := str(value).strip())]
+    if one.type == "number":
+        kept = {value for value in map(typed, texts) if not isinstance(value, str)}
+    else:
+        kept = {text for text in texts if (moment := read_date(text, None)) and write_date(moment) == text}
+    if len(kept) < len(set(texts)):
+        raise Invalid(
+            f"The black box learned {quoted(one.name)} as texts, whose spelling is lost in a column of "
+            f"{one.type}s. Register the cases with it in `categorical`."
+        )

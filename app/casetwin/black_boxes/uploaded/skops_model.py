@@ -56,12 +56,14 @@ class SkopsModel:
 
     def refit(self, inputs: list[Input], target: Array, asked: list[Input]) -> Outputs:
         """What a copy answers that has learned only `inputs`. A class is given as its position."""
-        for part, _ in parts(self.estimator):
+        inside = [part for part, _ in parts(self.estimator)]
+        for part in inside:
             if isinstance(part, FrozenEstimator) or str(getattr(part, "cv", None)) == "prefit":
                 raise Invalid(
                     "Part of this model is frozen, so a copy would still know every case. Mark the cases "
                     'that it has learned with `trained_on` {"column": NAME, "values": [...]}.'
                 )
+        frames.pin_columns(inside, self.names)
         copy = clone(self.estimator)
         unseeded = [name for name, value in copy.get_params().items() if value is None]
         copy.set_params(**{name: 0 for name in unseeded if name.split("__")[-1] == "random_state"})
