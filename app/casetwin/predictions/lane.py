@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 from threading import Thread
 
-from anyio import CapacityLimiter
 from sqlalchemy.exc import OperationalError
 
+from casetwin.predictions.asking import Asker
 from casetwin.predictions.presenter import Run
 from casetwin.predictions.recording import Work
 from casetwin.predictions.serving import Head, Served
@@ -38,8 +38,7 @@ class Lane:
         self.busy = False
         self.rows_a_turn = 4 * FEWEST_ROWS
         self.users = 0
-        # Threads of its own for a slow black box, so that one that hangs stalls nothing else.
-        self.askers = CapacityLimiter(16)
+        self.asker = Asker(served.black_box, serial=served.spec.kind == "uploaded")
         # A bare thread and queue: an executor's futures would add a tenth to a lone prediction.
         self.batches: SimpleQueue[list[Waiting] | None] = SimpleQueue()
         self.thread = Thread(target=self._work, daemon=True)

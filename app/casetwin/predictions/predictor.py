@@ -104,9 +104,7 @@ class Predictor:
             work = check() if few else await to_thread.run_sync(check)
             work.idempotency, work.brief = keys, brief
             if served.black_box.slow:
-                work.answers = await to_thread.run_sync(
-                    served.black_box.answer, work.table, items, limiter=lane.askers
-                )
+                work.answers = await lane.asker.ask(work.table)
             runs, done = [], 0
             while left := len(items) - done:
                 size = math.ceil(left / math.ceil(left / lane.rows_a_turn))
