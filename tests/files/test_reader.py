@@ -59,6 +59,10 @@ def sheet(rows, top=1):
 
 
 DATED_ROWS = [[*row[:4], dt.datetime.fromisoformat(row[4]), row[5]] for row in ROWS]
+GERMAN = FRAME.assign(
+    area=FRAME["area"].map(lambda n: str(n).replace(".", ",")),
+    price=FRAME["price"].map(lambda n: f"{n:,}".replace(",", ".")),
+)
 SAME = {
     "clean": CLEAN,
     "tabs": FRAME.to_csv(index=False, sep="\t"),
@@ -106,6 +110,8 @@ SAME = {
     "json by column": FRAME.to_json(),
     "json split": FRAME.to_json(orient="split"),
     "json wrapped": json.dumps({"count": 24, "data": FRAME.to_dict("records")}),
+    "german texts in json": GERMAN.to_json(orient="records"),
+    "german texts in xlsx": workbook(one=sheet([NAMES, *GERMAN.astype(object).fillna("").values.tolist()])),
     "json lines": FRAME.to_json(orient="records", lines=True),
     "parquet": written(
         FRAME.astype({"built": "datetime64[ns]", "town": "category", "area": "float32"}).to_parquet
@@ -199,6 +205,11 @@ def test_a_broken_file_is_refused_with_the_place(read, content, options, message
 def test_a_late_accent_still_decides_the_encoding(read):
     content = ("price,town\n" + "1,Cork\n" * 20_000 + "2,Köln").encode("cp1252")
     assert read(content).frame["town"][-1] == "Köln"
+
+
+def test_numbers_beside_texts_with_decimal_commas_keep_their_point(read):
+    content = json.dumps([{"a": "1,5", "price": 1.234}, {"a": "2,25", "price": 5.678}])
+    assert read(content, task="regression").rows == [[1.5, 1.234], [2.25, 5.678]]
 
 
 def test_a_workbook_keeps_every_digit(read):

@@ -55,12 +55,18 @@ class Notation:
         mark = self.options.decimal or self.decimals.get(name)
         plain = text.cast(pl.Float64, strict=False)
         is_plain = plain.null_count() == text.null_count() and plain.is_finite().all()
-        if is_plain and (mark == "." or (mark is None and cells.separator in (",", None))):
+        if is_plain and (mark == "." or (mark is None and self._has_decimal_points(cells, name))):
             return plain
         readings = {mark: _read_numbers(text, mark) for mark in PATTERNS}
         if mark is None and (mark := self._decimal(cells, name, readings)):
             self.decimals[name] = mark
         return readings[mark or "."]
+
+    def _has_decimal_points(self, cells: Cells, name: str) -> bool:
+        """Whether 1.234 needs no further evidence. A sheet does not say which of its columns are text."""
+        if cells.separator is None and (name in cells.texts or not cells.texts):
+            return self._shown(cells, _decimal_shown) != [","]
+        return cells.separator in (",", None)
 
     def _decimal(self, cells: Cells, name: str, readings: dict[DecimalMark, pl.Series]) -> DecimalMark | None:
         point, comma = readings["."], readings[","]
@@ -73,7 +79,9 @@ class Notation:
         others = self._shown(cells, _decimal_shown)
         if len(others) == 1 and cells.separator not in (",", None):
             return others[0]
-        if "," not in example and cells.separator != ";":
+        if "," not in example and (
+            cells.separator not in (";", None) or self._has_decimal_points(cells, name)
+        ):
             return "."
         if cells.separator in (",", None):
             mark: DecimalMark = "," if others == [","] else "."
@@ -116,7 +124,8 @@ class Notation:
     def _shown(self, cells: Cells, show: Callable[[pl.Series], T | None]) -> list[T]:
         """The different ways that the file's columns can only be read in."""
         if show not in self._evidence:
-            samples = (cells.text(name).head(SAMPLE).drop_nulls() for name in cells.names)
+            # A typed format's own numbers say nothing of how its texts are written.
+            samples = (cells.text(name).head(SAMPLE).drop_nulls() for name in cells.texts or cells.names)
             self._evidence[show] = list({show(text.filter(~is_mark(text))) for text in samples} - {None})
         return self._evidence[show]
 
