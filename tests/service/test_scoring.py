@@ -1,4 +1,7 @@
+import pandas as pd
 import pytest
+import skops.io
+from sklearn.linear_model import Ridge
 
 import making
 from making import as_csv, predict_all, score
@@ -41,6 +44,18 @@ def test_supplied_answers_are_scored_and_queued_when_asked(api, name):
         stored[row["casetwin_prediction_id"]] for row in scored if row["casetwin_decision"] == "review"
     ]
     assert doubtful and all(prediction["review"]["status"] == "pending" for prediction in doubtful)
+
+
+def test_a_row_that_an_uploaded_model_fails_on_stops_no_other(api, name):
+    frame = pd.DataFrame(rows := making.houses(60))
+    ridge = Ridge().fit(frame[["area", "age"]], frame["price"])
+    ok(api.post("/v1/black-boxes", data={"name": name}, files={"file": skops.io.dumps(ridge)}), 201)
+    making.model(api, name, rows, black_box={"kind": "uploaded", "file": name, "trained_on": "none"})
+    rows[3]["age"] = rows[59]["area"] = None
+    scoring, scored = score(api, name, as_csv(rows))
+    assert scoring["first_bad_rows"] == [5, 61] and "black box" in scored[3]["error"]
+    expected = ridge.predict(frame[["area", "age"]].drop([3, 59]))
+    assert [float(row["solution"]) for row in scored if not row["error"]] == pytest.approx(expected)
 
 
 def test_a_file_of_only_bad_rows_is_still_answered(api, loans):

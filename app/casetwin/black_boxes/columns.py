@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from casetwin.black_boxes.interface import CannotAnswer
 from casetwin.files.dates import write_date
 from casetwin.files.schema import quoted
 from casetwin.files.values import typed, whole
-from casetwin.problems import BlackBoxFailed
 from casetwin_models.table import Array, FeatureType, Table
 
 Outputs: TypeAlias = dict[str, Array]
@@ -37,7 +37,7 @@ class Input(NamedTuple):
         if self.type == "category":
             read = {text: np.nan if text is None else typed(text) for text in set(values)}
             if any(isinstance(value, str) for value in read.values()):
-                raise BlackBoxFailed(
+                raise CannotAnswer(
                     f"The black box takes {quoted(self.name)} as a number, but it holds text. Use a model "
                     "that encodes its own categories, or give their codes."
                 )
@@ -45,7 +45,7 @@ class Input(NamedTuple):
         with np.errstate(invalid="ignore", over="ignore"):
             cast = values.astype(dtype)
         if cast.dtype.kind != "f" and (cast != values).any():
-            raise BlackBoxFailed(
+            raise CannotAnswer(
                 f"The black box takes {quoted(self.name)} as {cast.dtype}, which cannot hold a fraction, a "
                 "missing value or so large a number. Send one that it can hold."
             )

@@ -4,11 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from casetwin.problems import BlackBoxFailed
 from casetwin_models.cases import Answers, Cases, Evidence, State
 from casetwin_models.table import Table
 
 Given: TypeAlias = Sequence[Mapping[str, Any]]
 Progress: TypeAlias = Callable[[float], None]
+
+
+class CannotAnswer(BlackBoxFailed):
+    """The black box is up, but fails on some of these rows. It may answer the others."""
 
 
 class BlackBox:

@@ -8,6 +8,7 @@ import numpy as np
 
 from casetwin.black_boxes.columns import Outputs
 from casetwin.black_boxes.evidence import extend_labels, improper, positions_among
+from casetwin.black_boxes.interface import CannotAnswer
 from casetwin.files import limits
 from casetwin.files.queries import Labels
 from casetwin.files.schema import Schema, listed
@@ -60,7 +61,7 @@ class Reader:
         if self.solutions is not None:
             found = [self._find(value) for value in outputs[self.solutions].tolist()]
             if None in found:
-                raise BlackBoxFailed(
+                raise CannotAnswer(
                     "The black box answered with a class that this version does not know. Train a version "
                     "with a case of that label, or with all of its `labels`."
                 )
@@ -159,7 +160,7 @@ def _numbers(output: Array) -> Array:
             numbers = output.astype(np.float64)
             if (abs(numbers) <= limits.MAGNITUDE).all():
                 return numbers
-    raise BlackBoxFailed(
+    raise CannotAnswer(
         "The black box answered with something other than a finite number. Check that it can take these "
         "features, and any missing values among them."
     )

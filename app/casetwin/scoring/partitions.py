@@ -9,6 +9,7 @@ import orjson
 import polars as pl
 from sqlalchemy import select
 
+from casetwin.black_boxes.interface import CannotAnswer
 from casetwin.case_bases.tables import cases, held
 from casetwin.files.cells import frame_of
 from casetwin.files.frames import as_json
@@ -75,20 +76,28 @@ class Scorer:
         answer = self.served.black_box.answer
         try:
             part.answers = answer(part.table, part.items) if len(part.good) else None
-        except BadRow:
-            for index, at in enumerate(part.good.tolist()):
-                try:
-                    answer(part.table.take(slice(index, index + 1)), part.items[index : index + 1])
-                except BadRow as error:
-                    part.faults[at] = f"Row {part.lines[at]}: {error}"
+        except (BadRow, CannotAnswer):
+            self._find_faults(part, 0, len(part.good))
             kept = np.flatnonzero(~np.isin(part.good, list(part.faults)))
             part.good, part.table, part.items = (
                 part.good[kept],
                 part.table.take(kept),
-                [part.items[i] for i in kept],
+                part.items and [part.items[i] for i in kept],
             )
             part.answers = answer(part.table, part.items) if len(kept) else None
         return part
+
+    def _find_faults(self, part: Partition, start: int, stop: int) -> None:
+        """By halves, since a black box that fails does not say on which row."""
+        try:
+            self.served.black_box.answer(part.table.take(slice(start, stop)), part.items[start:stop])
+        except (BadRow, CannotAnswer) as error:
+            if stop - start == 1:
+                at = int(part.good[start])
+                part.faults[at] = f"Row {part.lines[at]}: {error}"
+            else:
+                self._find_faults(part, start, middle := (start + stop) // 2)
+                self._find_faults(part, middle, stop)
 
     def finish(self, part: Partition, assessment: Assessment | None) -> pl.DataFrame:
         """The partition's own cells, with the results beside them."""

@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection, Pipe
 from pkgutil import resolve_name
 from typing import Any
 
+from casetwin.black_boxes.interface import CannotAnswer
 from casetwin.limits import MB
 from casetwin.problems import BlackBoxFailed, BlackBoxTimedOut, Problem, Unavailable
 
@@ -116,7 +117,7 @@ def _serve(pipe: "Connection[Any, Any]") -> None:
             result = BlackBoxFailed(f"The black box needs over {MEMORY_BYTES // MB:,} MB. Use a smaller one.")
         except Exception as error:
             cause = f"{type(error).__name__}: {error}".splitlines()[0][:300].rstrip(".")
-            result = BlackBoxFailed(f"The black box failed with {cause}.")
+            result = CannotAnswer(f"The black box failed with {cause}.")
         signal.alarm(0)
         pipe.send(result)
 

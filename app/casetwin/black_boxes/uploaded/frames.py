@@ -114,6 +114,7 @@ def _missing(known: list[Any]) -> Any:
 def _require_spellings(one: Input, known: list[Any]) -> None:
     """Numbers and dates must lead back to the texts that the encoder learned, each to its own."""
     texts = [text for value in known if (text := str(value).strip())]
+    kept: set[object]
     if one.type == "number":
         kept = {value for value in map(typed, texts) if not isinstance(value, str)}
     else:
