@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -111,6 +112,24 @@ def test_a_pipeline_and_a_frame_become_a_live_model(client, name):
     assert client.models.roll_back(name).live == 1
 
 
+def test_an_onnx_file_whose_converter_respelt_the_columns_is_deployed(client, name):
+    frame = pd.DataFrame(making.houses(60)).rename(columns={"area": "area (m2)"})
+    sizes = frame[["area (m2)", "age"]].astype("float32")
+    model = make_pipeline(make_column_transformer((StandardScaler(), list(sizes))), LinearRegression())
+    file = to_onnx(model.fit(sizes, frame["price"]), sizes[:1]).SerializeToString()
+    client.deploy(name, file, frame, "price", trained_on="none")
+    answers = client.predict_batch(name, sizes).to_pandas()
+    assert answers["solution"].tolist() == pytest.approx(model.predict(sizes), 1e-4)
+
+
+def test_columns_may_be_named_by_numbers(client, name):
+    frame = pd.DataFrame(making.houses(60)).set_axis(range(4), axis=1)
+    client.train(name, frame, frame.columns[-1], ignore=2, categorical=1, black_box=LINEAR)
+    columns = client.case_bases.get(name).columns
+    assert [column.role for column in columns] == ["feature", "feature", "ignored", "target"]
+    assert columns[1].type == "category"
+
+
 def test_a_deployment_that_fails_leaves_nothing_behind(client, name):
     frame = pd.DataFrame(making.houses())
     model = LinearRegression().fit(frame[["area", "age"]], frame["price"])
@@ -146,6 +165,8 @@ def test_a_frame_keeps_its_types_as_a_case_base(client, name, tmp_path):
     client.case_bases.correct(name, 1, {"area": np.float32(50)})
     assert client.case_bases.case(name, 1).cells["area"] == 50
     client.case_bases.remove(name, 2)
+    with pytest.raises(BadInput, match=r"nowhere/cases\.csv cannot be written"):
+        client.case_bases.export(name, tmp_path / "nowhere" / "cases.csv")
     client.case_bases.export(name, tmp_path / "cases.csv")
     assert client.case_bases.preview(tmp_path / "cases.csv").cases == 251
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from casetwin.client import BadInput
 from casetwin.client.predictions import as_reference
-from casetwin.client.values import categories, dumps, rows
+from casetwin.client.values import SLICE_ROWS, categories, dumps, rows
 
 
 @pytest.mark.parametrize(
@@ -67,6 +67,11 @@ def test_every_kind_of_table_gives_the_same_rows(records):
     columns = {name: [record[name] for record in records] for name in records[0]}
     for table in (records, iter(records), columns, pd.DataFrame(records), pl.DataFrame(columns)):
         assert list(rows(table)) == records
+
+
+def test_a_long_frame_gives_every_row_once():
+    numbers = list(range(2 * SLICE_ROWS + 1))
+    assert [row["n"] for row in rows(pd.DataFrame({"n": numbers}, index=numbers[::-1]))] == numbers
 
 
 def test_a_whole_number_beside_a_float_column_keeps_every_digit():

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from itertools import chain, count
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from casetwin.client.case_bases import listed
 from casetwin.client.errors import BadInput, CasetwinError, JobFailed, Refused
 from casetwin.client.jobs import Progress
 from casetwin.client.options import RegisterOptions
-from casetwin.client.results import Version
+from casetwin.client.results import CaseBase, Version
 from casetwin.client.values import Table
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def build(
     options: Mapping[str, Any],
 ) -> Version:
     """`upload` is the black box's model or file, if it has one."""
-    if not isinstance(target, str):
+    if not isinstance(target, str | Integral):
         raise BadInput("`target` is the name of a column. Put the true solutions in the table.")
     existing = next((model for model in client.models.list() if model.name == name), None)
     if existing and existing.live and promote is None:
@@ -37,7 +38,7 @@ def build(
         )
     form: Any = {key: value for key, value in options.items() if key in RegisterOptions.__optional_keys__}
     settings: Any = {key: value for key, value in options.items() if key not in form}
-    undo = ExitStack()
+    undo, inputs = ExitStack(), []
     try:
         if upload is not None:
             file = client.black_boxes.upload(_free(name, client.black_boxes.list()), upload)
@@ -45,11 +46,14 @@ def build(
             settings["black_box"] = {**settings["black_box"], "kind": "uploaded", "file": file.name}
             # The file settles what the service would otherwise guess.
             form.setdefault("task", file.task)
-            if inputs := settings["black_box"].get("inputs") or file.inputs:
-                settings.setdefault("features", inputs)
+            named = listed(settings["black_box"].get("inputs"))
+            inputs = named or file.inputs or []
+            if named or file.format == "skops":
                 form["keep"] = listed(form.get("keep")) + inputs
         case_base = client.case_bases.register(_free(name, client.case_bases.list()), table, target, **form)
         undo.callback(_quietly, client.case_bases.delete, case_base.name)
+        if inputs:
+            settings.setdefault("features", _as_columns(inputs, case_base))
         number = client.models.train(name, case_base.name, wait=False, **settings).version
         undo.callback(_quietly, client.models.delete, name, number if existing else None)
         version = client.models.wait(name, number, progress=progress)
@@ -62,6 +66,17 @@ def build(
         client.models.promote(name, number)
         return client.models.version(name, number)
     return version
+
+
+def _as_columns(inputs: list[str], case_base: CaseBase) -> list[str]:
+    """A converter to ONNX respells names: `debt (k)` becomes `debt__k_`."""
+
+    def letters(name: str) -> str:
+        return "".join(filter(str.isalnum, name)).casefold()
+
+    names = [column.name for column in case_base.columns]
+    respelt = {letters(name): name for name in names}
+    return [name if name in names else respelt.get(letters(name), name) for name in inputs]
 
 
 def _free(name: str, things: Iterable[Any]) -> str:

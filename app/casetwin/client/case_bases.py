@@ -17,7 +17,8 @@ NAMING_A_TYPE = ("categorical", "numeric", "datetime")
 
 def listed(names: Any) -> list[str]:
     """An option that takes several columns may be given one."""
-    return [names] if isinstance(names, str) else plain(names) or []
+    found = [] if names is None else plain(names)
+    return list(map(str, found if isinstance(found, list) else [found]))
 
 
 def _form(table: Table, target: str | None, options: Mapping[str, Any]) -> dict[str, Any]:

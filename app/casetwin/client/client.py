@@ -11,7 +11,7 @@ from casetwin.client import predictions
 from casetwin.client.black_boxes import BlackBoxes
 from casetwin.client.building import build
 from casetwin.client.case_bases import CaseBases
-from casetwin.client.connection import Connection, at
+from casetwin.client.connection import Connection, at, require_writable
 from casetwin.client.errors import BadInput
 from casetwin.client.jobs import Jobs, Progress
 from casetwin.client.keys import Keys
@@ -164,8 +164,7 @@ class Client:
         **options: Unpack[ReadOptions],
     ) -> Scoring:
         """Score a table as a job, into a CSV file. A bad row gets an `error` and stops no other."""
-        if Path(to).is_dir() or not os.access(Path(to).parent, os.W_OK):
-            raise BadInput(f"{to} cannot be written. Name a file in a folder that you may write to.")
+        require_writable(Path(to))
         started = self.scorings.start(model, table, version=version, queue_reviews=queue_reviews, **options)
         done = self.scorings.wait(started.id, progress=progress)
         self.scorings.download(done.id, to)

@@ -1,6 +1,7 @@
 """Calls to the service: the key, retries, pages, and errors put into our own terms."""
 
 import ipaddress
+import os
 import random
 import time
 from collections.abc import Iterator, Mapping
@@ -62,15 +63,19 @@ def at(*parts: object) -> str:
     return "/".join(["/v1", *map(escaped, parts)])
 
 
+def require_writable(file: Path) -> None:
+    if file.is_dir() or not os.access(file.parent, os.W_OK):
+        raise BadInput(f"{file} cannot be written. Name a file in a folder that you may write to.")
+
+
 class Connection:
     def __init__(
         self, url: str, key: str, timeout: float, retries: int, transport: httpx2.BaseTransport | None
     ) -> None:
         if not (key.isascii() and key.isprintable()):
             raise BadInput("The key holds a character that no key has. Copy it again.")
-        self.url, self.retries = url.rstrip("/"), retries
+        self.url, self.retries = str(address(url)).rstrip("/"), retries
         self.http = httpx2.Client(
-            base_url=address(url),
             headers={"Authorization": f"Bearer {key}"},
             timeout=httpx2.Timeout(timeout, connect=min(timeout, 10)),
             # The server closes a connection that idles for 5 s, and a request that meets that is lost.
@@ -132,6 +137,7 @@ class Connection:
 
     def download(self, path: str, to: Path, **query: Any) -> None:
         """`to` appears, or is replaced, only once all of it has come."""
+        require_writable(to)
         draft = to.with_name(f".{to.name}.{random.getrandbits(32):08x}")
         try:
             with closing(self._send("GET", path, query=query, stream=True)) as reply, self._translated():
@@ -151,7 +157,9 @@ class Connection:
         **parts: Any,
     ) -> httpx2.Response:
         """A request that may have been acted on is sent again only if acting twice does no harm."""
-        request = self.http.build_request(method, path, params=plain(given(**query or {})), **parts)
+        # httpx parses the address again for a base address, and again for parameters, even empty ones.
+        params = plain(given(**query)) if query else None
+        request = self.http.build_request(method, self.url + path, params=params, **parts)
         harmless = method in ("GET", "PUT") or "Idempotency-Key" in request.headers
         with self._translated(harmless):
             for attempt in count():

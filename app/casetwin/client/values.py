@@ -32,6 +32,7 @@ File: TypeAlias = str | PathLike[str]
 Table: TypeAlias = Rows | File
 
 AS_THEY_ARE = {str, int, bool, type(None), orjson.Fragment}
+SLICE_ROWS = 5000
 
 
 def given(**fields: Any) -> dict[str, Any]:
@@ -130,7 +131,7 @@ def row(values: Any, place: str = "The row") -> dict[str, Any]:
 def rows(table: Any) -> Iterator[dict[str, Any]]:
     """Plain rows, in order. A pandas index is not a column."""
     if is_from(table, "pandas", "DataFrame"):
-        table = _zipped(names(table), table.itertuples(index=False, name=None))
+        table = _zipped(names(table), _tuples(table))
     elif is_from(table, "polars", "DataFrame"):
         table = table.iter_rows(named=True)
     elif isinstance(table, Mapping):
@@ -141,6 +142,13 @@ def rows(table: Any) -> Iterator[dict[str, Any]]:
     elif isinstance(table, str | bytes) or not isinstance(table, Iterable):
         raise BadInput(f"A {type(table).__name__} is not a table. Give a DataFrame, or a list of dicts.")
     return (row(values, f"Row {index}") for index, values in enumerate(table))
+
+
+def _tuples(frame: Any) -> Iterator[tuple[Any, ...]]:
+    """As `itertuples`, which is slow on columns that Arrow holds."""
+    for start in range(0, len(frame), SLICE_ROWS):
+        part = frame.iloc[start : start + SLICE_ROWS]
+        yield from zip(*(column.tolist() for _, column in part.items()), strict=True)
 
 
 def _is_column(values: object) -> bool:
