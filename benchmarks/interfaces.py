@@ -9,12 +9,19 @@ import argparse
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
+import polars as pl
 import timing
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
 from timing import ok
 
 from casetwin.client import Client
+from casetwin_models.notebook import Twinned
 
 CASES, ASKED, BATCH = 20_000, 10_000, 500
 SHAPES = {
@@ -45,6 +52,15 @@ MODELS = {
 
 def batches(values):
     return [values[start : start + BATCH] for start in range(0, len(values), BATCH)]
+
+
+def median(call, times):
+    seconds = []
+    for number in range(times):
+        started = time.perf_counter()
+        call(number)
+        seconds.append(time.perf_counter() - started)
+    return np.median(seconds)
 
 
 def report(server, title, path, singles, many, *before):
@@ -90,23 +106,34 @@ def interfaces(server, frame):
     ):
         report(server, title, [path], [body([row]) for row in rows[:2000]], [*map(body, batches(rows))])
 
-    def median(call, times):
-        seconds = []
-        for number in range(times):
-            started = time.perf_counter()
-            call(number)
-            seconds.append(time.perf_counter() - started)
-        return np.median(seconds)
-
     with Client(server.url, server.key) as client:
         single = median(lambda number: client.predict("default", rows[number]), 500)
         whole = median(lambda _: client.predict_batch("default", frame), 3)
     timing.row("Python client", f"{single * 1000:.2f} ms", f"{len(rows) / whole:,.0f}")
     timing.row("Bulk scoring", "", f"{len(rows) / timing.score(server, 'default', frame):,.0f}")
-    helping = median(
-        lambda _: subprocess.run([server.process.args[0], "--help"], capture_output=True, check=True), 5
+
+    def command(*arguments):
+        env = server.env | {"CASETWIN_URL": server.url, "CASETWIN_KEY": server.key}
+        run = partial(subprocess.run, env=env, capture_output=True, check=True)
+        return median(lambda _: run([server.process.args[0], *arguments]), 5)
+
+    query = [f"{name}={value}" for name, value in frame.drop_nulls().row(0, named=True).items()]
+    timing.row("Command line", f"{command('predict', 'default', *query) * 1000:.0f} ms", "")
+    print(f"casetwin --help: {command('--help'):.2f} s")
+
+
+def notebook(frame):
+    known, asked = frame[:CASES], frame[CASES:].drop("y")
+    estimator = make_pipeline(
+        make_column_transformer(
+            (OrdinalEncoder(), asked.select(pl.col(pl.String)).columns), remainder="passthrough"
+        ),
+        HistGradientBoostingRegressor(),
     )
-    print(f"casetwin --help: {helping:.2f} s")
+    model = Twinned(estimator).fit(known.drop("y"), known["y"])
+    single = median(lambda number: model.assess(asked[number : number + 1]), 200)
+    whole = median(lambda _: model.assess(asked), 3)
+    timing.row("Notebook", f"{single * 1000:.2f} ms", f"{asked.height / whole:,.0f}")
 
 
 def disturbed(server, frame):
@@ -149,4 +176,5 @@ if __name__ == "__main__":
         models(server, frames, args.only)
         if any(model["name"] == "default" for model in ok(server.api.get("/v1/models"))["items"]):
             interfaces(server, frames["mixed"][CASES:].drop("y"))
+            notebook(frames["mixed"])
             disturbed(server, frames["mixed"][CASES:].drop("y"))

@@ -73,6 +73,15 @@ def start_mlserver(stack, folder, program):
     return f"{url}/infer"
 
 
+def tensors(frame, rows):
+    """Bodies for MLServer, each of so many rows."""
+    parts = (part.to_numpy() for part in frame.iter_slices(rows))
+    return [
+        {"inputs": [{"name": "x", "datatype": "FP64", "shape": part.shape, "data": part.ravel().tolist()}]}
+        for part in parts
+    ]
+
+
 def requests_a_second(folder, core, key, connections, url, bodies):
     (folder / "bodies").write_bytes(b"\n".join(map(orjson.dumps, bodies)))
     command = f"taskset -c {core} wrk -t1 -c{connections} -d{SECONDS}s -s rotation.lua {url} -- bodies {key}"
@@ -112,9 +121,7 @@ def main(args, stack):
         for load, (_, rows) in LOADS.items():
             runs[who, load] = (f"{url}/predict", items) if rows == 1 else (f"{url}/predict/batch", batches)
     if args.mlserver:
-        tensor = {"name": "x", "datatype": "FP64", "shape": [1, asked.width]}
-        bodies = [{"inputs": [tensor | {"data": row}]} for row in asked.rows()]
-        runs["MLServer", "32 callers"] = start_mlserver(stack, folder, args.mlserver), bodies
+        runs["MLServer", "32 callers"] = start_mlserver(stack, folder, args.mlserver), tensors(asked, 1)
 
     rates = {run: [] for run in runs}
     for _ in range(ROUNDS):
