@@ -7,7 +7,6 @@ or the unit that it is held out with), and a search takes only keys inside or ou
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from casetwin_models.compiled import kernel
 from casetwin_models.table import Array
@@ -105,6 +104,16 @@ def find(
 
 
 @kernel
+def _lowest_bit(bits: int) -> np.uint64:
+    """The position of the lowest set bit. The compiler knows this loop, and makes one instruction of it."""
+    place, below = np.uint64(0), ~bits & (bits - 1)
+    while below:
+        below &= below - 1
+        place += _ONE
+    return place
+
+
+@kernel
 def _find(
     blocks: Array, places: Array, boxes: Array, keys: Array, key_ranges: Array, key_bits: Array,
     points: Array, ranges: Array, inside: bool, budget: int, cases: Array, distances: Array,
@@ -160,7 +169,7 @@ def _find(
             for place in range(LEAF):
                 near |= int(squares[place] < worst) << place
             while near:
-                spot = np.uint64(trailing_zeros(near))
+                spot = _lowest_bit(near)
                 near &= near - 1
                 square = squares[spot]
                 if square < worst and (low <= keys[leaf, spot] <= high) == inside:
