@@ -92,7 +92,8 @@ def _apply_rules(
     """
     most, wanted = pool.shape[1], pairs.shape[2]
     offsets, dots = np.empty((most, points.shape[1])), np.empty((most, most))
-    best, chosen = np.empty(wanted), np.empty((wanted, 2), np.int64)
+    weights, lengths, squares = np.empty((most, most)), np.empty(most), np.empty(most)
+    best, chosen = np.empty(wanted), np.empty(wanted, np.int64)
     for row in range(len(pool)):
         size = 0
         while size < most and pool[row, size] >= 0:
@@ -103,34 +104,36 @@ def _apply_rules(
                 for axis in range(points.shape[1]):
                     dot += offsets[size, axis] * offsets[other, axis]
                 dots[size, other] = dots[other, size] = dot
+                # Squares rank as their roots do. The floor lets distance order rules of no confidence.
+                weight = max((trust[row, size] * trust[row, other]) ** 2, 1e-200)
+                weights[size, other] = weights[other, size] = weight
+            lengths[size], weights[size, size] = dots[size, size], 0
             size += 1
 
         for base in range(min(adapted.shape[1], size)):
-            found, bar = 0, -1.0
+            found, bar = 0, 0.0
             for i in range(size):
-                fixed = dots[base, base] + dots[i, i] - 2 * dots[i, base]
+                # SIMD measures all rules from a case at once. Mostly none beats those found so far.
+                fixed, better = lengths[base] + lengths[i] - 2 * dots[i, base], 0
                 for j in range(size):
-                    square = max(fixed + dots[j, j] + 2 * (dots[base, j] - dots[i, j]), 0.0) + touching**2
-                    # Squares rank as their roots do. The floor lets distance order rules of no confidence.
-                    weight = max((trust[row, i] * trust[row, j]) ** 2, 1e-200)
-                    if i == j or weight <= bar * square:
+                    squares[j] = max(fixed + lengths[j] + 2 * (dots[base, j] - dots[i, j]), 0.0) + touching**2
+                    better += weights[i, j] > bar * squares[j]
+                for j in range(size if better else 0):
+                    if weights[i, j] <= bar * squares[j]:
                         continue
-                    at, rank = min(found, wanted - 1), weight / square
+                    at, rank = min(found, wanted - 1), weights[i, j] / squares[j]
                     while at and best[at - 1] < rank:
-                        best[at], chosen[at, 0], chosen[at, 1] = (
-                            best[at - 1],
-                            chosen[at - 1, 0],
-                            chosen[at - 1, 1],
-                        )
+                        best[at], chosen[at] = best[at - 1], chosen[at - 1]
                         at -= 1
-                    best[at], chosen[at, 0], chosen[at, 1] = rank, pool[row, i], pool[row, j]
+                    best[at], chosen[at] = rank, i * most + j
                     found = min(found + 1, wanted)
-                    bar = best[wanted - 1] if found == wanted else -1.0
+                    bar = best[wanted - 1] if found == wanted else 0.0
             change = 0.0
             for at in range(found):
-                change += values[chosen[at, 1]] - values[chosen[at, 0]]
+                first, second = pool[row, chosen[at] // most], pool[row, chosen[at] % most]
+                change += values[second] - values[first]
                 if base < pairs.shape[1]:
-                    pairs[row, base, at, 0], pairs[row, base, at, 1] = chosen[at, 0], chosen[at, 1]
+                    pairs[row, base, at, 0], pairs[row, base, at, 1] = first, second
             adapted[row, base] = values[pool[row, base]] + change / max(found, 1)
 
 
@@ -141,7 +144,8 @@ def _describe(adaptation: Adaptation, memory: Memory) -> list[list[dict[str, Any
     first, second = pairs[..., 0], pairs[..., 1]
     changes = memory.values[second] - memory.values[first]
     trust = (memory.confidence[first] * memory.confidence[second]).round(4)
-    columns = bases, memory.values[bases], memory.confidence[bases].round(4), adapted, pairs, changes, trust
+    confidence = memory.confidence[bases].round(4)
+    columns = bases, memory.values[bases], confidence, adapted, first, second, changes, trust
     return [
         [_describe_base(*base) for base in zip(*row, strict=True) if base[0] >= 0]
         for row in zip(*(column.tolist() for column in columns), strict=True)
@@ -153,7 +157,7 @@ def _describe_base(
 ) -> dict[str, Any]:
     applied = [
         {"from_case": first, "to_case": second, "change": change, "confidence": trust}
-        for (first, second), change, trust in zip(*rules, strict=True)
+        for first, second, change, trust in zip(*rules, strict=True)
         if first >= 0
     ]
     return {
