@@ -21,6 +21,7 @@ from casetwin_models.testimony import (
     REMOTENESS,
     SPREAD,
     SURPRISE,
+    ZEROS,
 )
 from casetwin_models.tolerance import Tolerance
 from casetwin_models.witnesses import Hearing
@@ -90,7 +91,12 @@ class NumberJudge(Stored):
         _, centres, signs = self._read(hearing, given)
         belief, errors = np.empty((len(given), 4)), np.empty(len(given))
         _believe(centres, signs, given, self.weights, self.directness, self.norms[0], belief, errors)
-        return Verdict(odds_within(*tolerance.bounds(given), belief, errors), centres, belief)
+        odds = odds_within(*tolerance.bounds(given), belief, errors)
+        if tolerance.relative is not None:
+            # Only zero is within a share of zero, and a smooth belief gives no single value a chance.
+            zeros = hearing.near[given == 0, ZEROS]
+            odds[given == 0] = np.log((zeros + 0.01) / (1.01 - zeros))
+        return Verdict(odds, centres, belief)
 
     def indicators(self, hearing: Hearing, answers: Array) -> Array:
         shown = np.empty((len(answers), len(self.INDICATORS)))

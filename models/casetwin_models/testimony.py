@@ -16,8 +16,9 @@ from casetwin_models.table import Array
 OFFSET, SPREAD, GAP, SURPRISE, ERROR, BIAS, KNOWN = range(7)
 """Columns of a testimony: the cases' mean solution less the answer, their spread, their mean distance from
 the answer, the process's error on them, the black box's absolute and signed error, and the share with one."""
-NEAREST, REMOTENESS, ADAPTED, MISFIT = range(7, 11)
-"""Neighbours add the least and mean distance, the adapted solution less the answer, and what it leaves."""
+NEAREST, REMOTENESS, ADAPTED, MISFIT, ZEROS = range(7, 12)
+"""Neighbours add the least and mean distance, the adapted solution less the answer, what it leaves, and the
+share of solutions that are exactly zero."""
 
 _Sums = tuple[float, float, float, float, float, float, float, float]
 _SILENCE = (0.0,) * 8
@@ -27,9 +28,9 @@ _SWEEPS = 4
 def of_neighbours(
     neighbours: Neighbours, records: Array, answers: Array, n_labels: int, cases: Array, points: Array
 ) -> tuple[Array, Array]:
-    """The (rows, 11) testimony, and (rows, 2, labels) each label's vote and its nearest case's distance."""
+    """The (rows, 12) testimony, and (rows, 2, labels) each label's vote and its nearest case's distance."""
     rows, k = neighbours.cases.shape
-    testimony, votes = np.zeros((rows, 11)), np.zeros((rows, 2, n_labels))
+    testimony, votes = np.zeros((rows, 12)), np.zeros((rows, 2, n_labels))
     scratch = np.empty((points.shape[1] + 2, k), np.float32), np.empty((3, points.shape[1]), np.float32)
     _of_neighbours(*neighbours, records, answers, cases, points, testimony, votes, *scratch)
     return testimony, votes
@@ -143,6 +144,7 @@ def _of_neighbours(
         for at in range(k):
             case = neighbours[row, at]
             local[weights, at] /= total
+            testimony[row, ZEROS] += local[weights, at] * (records[case, 0] == 0)
             local[residuals, at] = (records[case, 0] - answers[row] - testimony[row, OFFSET]) / unit
             for axis in range(dimensions):
                 local[axis, at] = cases[case, axis] - points[row, axis]

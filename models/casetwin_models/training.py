@@ -8,6 +8,7 @@ import numpy as np
 from casetwin_models.calibration import cases_for
 from casetwin_models.cases import Answers, Cases, Evidence, Unsuitable
 from casetwin_models.classification import LabelJudge
+from casetwin_models.copies import find_copies
 from casetwin_models.encoding import Encoder
 from casetwin_models.familiarity import Familiarity
 from casetwin_models.judges import Verdict
@@ -62,6 +63,9 @@ def train(
     twin.named_ = NamedParts.fit((twin.reasoner, twin.method), lesson, queries, verdict.opinion)
     found = twin.named_.consult(queries, answers, verdict, explain=False)
     twin.familiarity_ = Familiarity.fit(hearing, memory, given)
+    copies = find_copies(memory, rows, encoder.owners)
+    if copies and copies.reach:
+        twin.familiarity_.distance = min(twin.familiarity_.distance, copies.reach)
     doubts, _, discount = twin.familiarity_.doubt(encoder.encode(cases.table.take(rows)), hearing, given)
 
     def promise(on: Array) -> Array:
@@ -89,6 +93,7 @@ def train(
     twin.held_out_ = HeldOut.from_state(
         dict(zip(names, [*(part[current] for part in columns), useless], strict=True))
     )
+    notes += [copies.note] if copies else []
     twin.notes_ = _notes(twin, int((fair & current).sum())) + notes + twin.named_.notes
     progress(1.0)
 
@@ -204,7 +209,9 @@ def _judging_folds(validation: Validation, rows: Array) -> Array:
 def _no_better_than_median(errors: Array, truths: Array) -> bool:
     """Whether neither the absolute nor the squared error is below that of a constant answer."""
     plain = abs(truths - np.median(truths))
-    return bool(errors.mean() >= 0.98 * plain.mean() and (errors**2).mean() >= 0.96 * truths.var())
+    most = 10 * np.quantile(plain, 0.9) or np.inf  # or one wild solution would drown all the rest
+    closer = np.minimum(errors, most).mean() < 0.98 * np.minimum(plain, most).mean()
+    return bool(not closer and (errors**2).mean() >= 0.96 * truths.var())
 
 
 def _notes(twin: Twin, fair: int) -> list[str]:

@@ -84,6 +84,17 @@ def test_a_relative_tolerance_makes_answers_near_zero_doubtful():
     assert confidence[size < 0.3].mean() < 0.3 < 0.7 < confidence[size > 3].mean()
 
 
+@pytest.mark.parametrize("floor", [0, -np.inf])
+def test_an_answer_of_zero_is_trusted_under_a_relative_tolerance_if_similar_cases_are_zero(floor):
+    world = worlds.numbers(800, shape=lambda values: np.maximum(values, floor))
+    world = replace(world, given=Answers(np.maximum(world.given.solutions, 0)))
+    twin = world.fit(tolerance=Tolerance(relative=0.1))
+    confidence, right, zero = world.assess(twin).confidence, world.right(twin), world.answers.solutions == 0
+    for part in (zero, ~zero):
+        assert confidence[part].mean() == pytest.approx(right[part].mean(), abs=0.05)
+    assert roc_auc_score(right, confidence) > 0.8
+
+
 def test_probabilities_add_up_and_give_the_answer_its_confidence(of_classes):
     world, twin = of_classes
     unlikeliest = Answers(world.answers.probabilities.argmin(axis=1), world.answers.probabilities)
@@ -122,6 +133,12 @@ def test_a_useless_black_box_is_all_reviewed_unless_the_user_sets_the_tolerance(
     assert twin.tolerance_ == Tolerance(absolute=5.0)
     assert all("useless_black_box" in reason_names(mask) for mask in reasons.tolist())
     assert not world.fit(tolerance=Tolerance(absolute=5.0)).held_out_.useless
+
+
+def test_one_wild_solution_does_not_make_a_good_black_box_useless():
+    world = worlds.numbers(200)
+    world.everything.solutions[5] = 99_999
+    assert not world.fit().held_out_.useless
 
 
 def test_errors_on_learned_cases_are_no_evidence():

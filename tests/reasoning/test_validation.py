@@ -39,6 +39,41 @@ def test_promises_hold_for_new_groups(declared, kind, patients):
     assert world.covered(assessment).mean() > 0.8
 
 
+def scattered(cases):
+    return replace(cases, groups=None).take(np.random.default_rng(0).permutation(len(cases)))
+
+
+def learn(cases):
+    validation = choose_validation(cases)
+    return Twin().fit(cases, cross_fit(memoriser, cases, validation), validation)
+
+
+@pytest.mark.parametrize("patients", [60, 150])
+def test_where_groups_are_scattered_a_new_one_is_unfamiliar_and_a_known_one_is_not(patients):
+    everything, strangers = scattered(visits(patients)), visits(100, seed=1).table
+    cases, returning = everything.take(slice(100, None)), everything.table.take(slice(100))
+    twin = learn(cases)
+    new, known = (twin.assess(table, memoriser(cases, table)) for table in (strangers, returning))
+    assert new.unfamiliar.mean() > 0.9
+    assert known.unfamiliar.mean() < 0.05
+    assert any("near copy" in note and "reviewed as unfamiliar" in note for note in twin.notes_)
+
+
+def test_copies_of_some_rows_get_a_warning_and_leave_new_queries_familiar():
+    world = worlds.numbers(400)
+    twin = learn(scattered(world.cases.take(np.r_[:400, :200])))
+    assert twin.assess(world.queries, memoriser(world.cases, world.queries)).unfamiliar.mean() < 0.03
+    assert any("near copy" in note and "too confident" in note for note in twin.notes_)
+
+
+def test_declared_groups_and_features_with_few_values_are_not_taken_for_copies():
+    random = np.random.default_rng(0)
+    x = random.integers(4, size=(600, 3))
+    coarse = Cases(worlds.table_of(x), x.sum(axis=1) + random.normal(size=600))
+    for cases in (coarse, visits(60), worlds.numbers(features=3).cases):
+        assert not any("near copy" in note for note in learn(cases).notes_)
+
+
 def test_drifting_rows_are_held_out_in_blocks():
     walk = np.random.default_rng(0).normal(size=(800, 4)).cumsum(axis=0)
     validation = choose_validation(Cases(worlds.table_of(walk[:, :3]), walk[:, 0] + walk[:, 3]))
