@@ -6,6 +6,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from servers import ok, refused, until
@@ -168,6 +169,15 @@ def test_a_file_adds_the_cases_that_it_would_have_registered(api, name):
     )
     assert ok(add(reordered.replace(".", ",")), 201)["added"] == 3
     assert [c["cells"] for c in cases_of(api, name)] == [c["cells"] for c in cases_of(api, f"{name}-whole")]
+
+
+def test_the_index_that_pandas_writes_into_parquet_is_no_feature_and_stops_no_file(api, name):
+    frame = pd.DataFrame({"area": range(50, 80), "price": range(30)})
+    joined = {"file": frame.set_axis([1, 0, 2] * 10).to_parquet()}
+    made = ok(api.post("/v1/case-bases/preview", data={"target": "price"}, files=joined))
+    assert [column["role"] for column in made["columns"]] == ["feature", "target", "ignored"]
+    ok(register(api, name, frame.to_csv(index=False)))
+    assert ok(api.post(f"/v1/case-bases/{name}/files", files=joined), 201)["added"] == 30
 
 
 def test_an_export_runs_no_formula_and_registers_as_the_same_cases(api, name):

@@ -58,6 +58,13 @@ def test_a_row_that_an_uploaded_model_fails_on_stops_no_other(api, name):
     assert [float(row["solution"]) for row in scored if not row["error"]] == pytest.approx(expected)
 
 
+def test_a_mark_of_a_missing_value_is_read_as_one_and_comes_back_as_written(api, loans):
+    content = b"income,debt,job,note\n40,unknown,retired,unknown\n40,,retired,\n"
+    marked, empty = score(api, loans, content, missing="unknown")[1]
+    assert (marked["debt"], marked["note"], marked["error"]) == ("unknown", "unknown", "")
+    assert float(marked["confidence"]) == pytest.approx(float(empty["confidence"]))
+
+
 def test_a_file_of_only_bad_rows_is_still_answered(api, loans):
     scoring, scored = score(api, loans, b"income,debt,job\n1,much,retired\n")
     assert scoring["bad_rows"] == 1 and "much" in scored[0]["error"]

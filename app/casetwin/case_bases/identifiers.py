@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from casetwin.files.cells import Cells
+from casetwin.files.cells import PANDAS_INDEX, Cells
 from casetwin.files.frames import values_of
 from casetwin.files.schema import Column, listed
 
@@ -67,7 +67,7 @@ def _identifies_rows(column: Column, values: pl.Series, *, unnamed_first: bool) 
     if column.type == "datetime" or (column.type == "number" and column.spelling != "integer"):
         return False
     words = re.findall(r"[a-z]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name).lower()) or [""]
-    if column.type == "number" and (unnamed_first or words[0] == "unnamed"):
+    if column.type == "number" and (unnamed_first or words[0] == "unnamed" or PANDAS_INDEX in column.name):
         return True
     if values.drop_nulls().n_unique() < DISTINCT_SHARE * len(values) or len(values) < 2:
         return False

@@ -19,6 +19,8 @@ CHUNK_CELLS = 200_000
 CHUNK_CHARACTERS = 32_000_000
 TITLE_ROWS = 30
 """How far down a header is looked for."""
+PANDAS_INDEX = "__index_level_"
+"""How pandas starts the name of an unnamed index in Parquet."""
 BREATH = 200
 """Items between two pauses of a long Python loop."""
 
@@ -77,6 +79,13 @@ class Cells:
                 message += f" If {self.place(position)} is the header, set `header_row`."
                 break
         raise Invalid(" ".join([message, *self.notes]))
+
+    def without(self, marks: Sequence[str]) -> "Cells":
+        """With the cells that hold one of these marks left empty."""
+        if not (marks := [mark.strip() for mark in marks]):
+            return self
+        texts = {name: self.text(name).replace(list(set(marks)), None) for name in self.names}
+        return replace(self, frame=frame_of(texts))
 
     def where(self, kept: pl.Series, note: str) -> "Cells":
         frame = frame_of({name: self.text(name).filter(kept) for name in self.names})

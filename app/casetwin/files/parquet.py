@@ -8,7 +8,15 @@ import pyarrow
 import pyarrow.compute
 import pyarrow.parquet
 
-from casetwin.files.cells import CHUNK_CELLS, Cells, check_names, check_size, check_unpacked, frame_of
+from casetwin.files.cells import (
+    CHUNK_CELLS,
+    PANDAS_INDEX,
+    Cells,
+    check_names,
+    check_size,
+    check_unpacked,
+    frame_of,
+)
 from casetwin.files.options import ReadOptions
 from casetwin.files.schema import quoted
 from casetwin.problems import Invalid
@@ -42,6 +50,7 @@ def _read(path: Path) -> Iterator[Cells]:
     for field in fields:
         if pyarrow.types.is_nested(field.type):
             raise Invalid(f"The column {quoted(field.name)} holds nested values. Flatten it, or remove it.")
+    unnamed = frozenset(name for name in names if name.startswith(PANDAS_INDEX))
     done = size = 0
     # As dictionaries, or a long text that is stored once would be copied for every row.
     with pyarrow.parquet.ParquetFile(path, read_dictionary=fields.names) as file:
@@ -54,7 +63,7 @@ def _read(path: Path) -> Iterator[Cells]:
             check_unpacked(size)
             lines = pl.int_range(done + 1, done + len(batch) + 1, eager=True)
             done += len(batch)
-            yield Cells(frame_of(columns), lines, "row", texts=texts)
+            yield Cells(frame_of(columns), lines, "row", texts=texts, unnamed=unnamed)
 
 
 def _repeated_bytes(values: pyarrow.Array) -> int:

@@ -67,7 +67,7 @@ def stream_cells(path: Path, options: ReadOptions, expected: Collection[str] = (
     for chunk in _read(path, options, expected):
         rows += len(chunk)
         check_size(rows, len(chunk.names))
-        yield _tidy(chunk, options)
+        yield _tidy(chunk).without(options.missing)
     if not rows:
         raise Invalid(
             "The file is empty, or has a header and no rows. Send a table with a row for each case."
@@ -90,14 +90,13 @@ def _read(path: Path, options: ReadOptions, expected: Collection[str]) -> Iterat
     return read_delimited(path, encoding, options, expected)
 
 
-def _tidy(chunk: Cells, options: ReadOptions) -> Cells:
-    blank = pl.Series(["", *(mark.strip() for mark in options.missing)]).implode()
+def _tidy(chunk: Cells) -> Cells:
     text = pl.all().str.strip_chars()
     if chunk.separator:
         text = text.str.replace(GUARDED, "$1")
     # By number, since polars would take some names for patterns.
     numbered = frame_of({str(at): chunk.text(name) for at, name in enumerate(chunk.names)}).select(text)
-    frame = numbered.select(pl.when(~pl.all().is_in(blank)).then(pl.all()).name.keep())
+    frame = numbered.select(pl.when(pl.all() != "").then(pl.all()).name.keep())
     unfit = frame.select((pl.all().str.len_chars() > limits.CELL_CHARACTERS) | pl.all().str.contains("\0"))
     for name, cells, is_unfit in zip(chunk.names, frame, unfit, strict=True):
         if is_unfit.any():

@@ -35,7 +35,9 @@ def stream_queries(
 ) -> Iterator[Chunk]:
     """`also` are further columns of the schema that the file must have, such as a black box's answers."""
     columns, notation = [schema.column(name) for name in [*features, *also]], Notation(options)
-    for cells in stream_cells(path, options, schema.names):
+    # The rows are given back as they were written, so only a copy loses the marks of missing values.
+    for written in stream_cells(path, options.model_copy(update={"missing": []}), schema.names):
+        cells = written.without(options.missing)
         faults = {at: f"{cells.place(at).capitalize()}: {fault}" for at, fault in cells.faults.items()}
         typed = {}
         for column in columns:
@@ -47,5 +49,5 @@ def stream_queries(
         good = np.delete(np.arange(len(cells)), list(faults))
         values = frame_of({name: series.gather(good) for name, series in typed.items()})
         yield Chunk(
-            cells.frame, cells.lines, good, as_table(values, columns[: len(features)]), values, faults
+            written.frame, cells.lines, good, as_table(values, columns[: len(features)]), values, faults
         )
