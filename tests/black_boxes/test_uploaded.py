@@ -139,6 +139,18 @@ def test_texts_that_were_read_as_numbers_or_dates_never_reach_the_encoder_as_oth
     assert fit(rows, spec, categorical=["kind"]).solutions(rows) == pytest.approx(model.predict(frame), 1e-5)
 
 
+@pytest.mark.parametrize("levels", [["01", "02", np.nan], ["1", "2", np.nan]], ids=str)
+def test_codes_reach_an_encoder_that_stands_behind_another_step(fit, upload, levels):
+    frame = by_level(levels, object)[0]
+    prices = 1000.0 * (frame["kind"] == levels[0]) + frame["age"]
+    fill = make_column_transformer((SimpleImputer(strategy="constant"), ["kind"]), remainder="passthrough")
+    rest = over_columns(Ridge(), ["simpleimputer__kind"], ["remainder__age"])
+    model = make_pipeline(fill.set_output(transform="pandas"), rest).fit(frame, prices)
+    rows = frame.assign(price=prices).replace({np.nan: None}).to_dict("records")
+    trained = fit(rows, upload(skops.io.dumps(model)))
+    assert trained.solutions(rows) == pytest.approx(model.predict(frame), 1e-5)
+
+
 BY_TYPE = make_pipeline(
     make_column_transformer(
         (OneHotEncoder(), make_column_selector(dtype_include="category")),

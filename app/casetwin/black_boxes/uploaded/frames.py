@@ -23,21 +23,41 @@ from casetwin_models.table import Array
 WRAPPED = ("best_estimator_", "regressor_", "_preprocessor", "estimator_", "estimator")
 
 
-def known_categories(estimator: Any, columns: Array) -> dict[int, list[Any]]:
+def known_categories(estimator: Any, parts: list[Any], names: list[str], width: int) -> dict[int, list[Any]]:
     """The categories that the model's encoders learned, by the position of the column that they take."""
+    known = _by_name(parts, names) | (_by_position(estimator, np.arange(width)) if width else {})
+    # What an imputer fills in is not a value of the column.
+    imputers = [part for part in parts if isinstance(part, SimpleImputer) and part.strategy == "constant"]
+    fills = {"missing_value" if part.fill_value is None else part.fill_value for part in imputers}
+    return {at: [one for one in values if one not in fills] or values for at, values in known.items()}
+
+
+def _by_name(parts: list[Any], names: list[str]) -> dict[int, list[Any]]:
+    """Behind other steps only texts count, since those steps may have changed a column's numbers."""
+    known = {}
+    for part in parts:
+        taken, categories = getattr(part, "feature_names_in_", ()), getattr(part, "categories_", ())
+        for name, values in zip(taken, categories, strict=False):
+            own = name if name in names else name.rpartition("__")[2]
+            if own in names and any(isinstance(value, str) for value in values):
+                known[names.index(own)] = values.tolist()
+    return known
+
+
+def _by_position(estimator: Any, columns: Array) -> dict[int, list[Any]]:
     if isinstance(estimator, Pipeline):
         steps = (step for _, step in estimator.steps if not isinstance(step, SimpleImputer | str | None))
-        return known_categories(next(steps, None), columns)
+        return _by_position(next(steps, None), columns)
     found: dict[int, list[Any]] = {}
     if isinstance(estimator, ColumnTransformer):
         for name, step, _ in getattr(estimator, "transformers_", ()):
-            found |= known_categories(step, columns[estimator._transformer_to_input_indices[name]])
+            found |= _by_position(step, columns[estimator._transformer_to_input_indices[name]])
     elif len(categories := getattr(estimator, "categories_", ())) == len(columns):
         found = {int(at): values.tolist() for at, values in zip(columns, categories, strict=True)}
     elif estimator is not None and not isinstance(estimator, str):
         members = [*getattr(estimator, "calibrated_classifiers_", ()), *_members(estimator)]
         for inner in [*(getattr(estimator, name, None) for name in WRAPPED), *members[:10]]:
-            found |= known_categories(inner, columns)
+            found |= _by_position(inner, columns)
     return found
 
 

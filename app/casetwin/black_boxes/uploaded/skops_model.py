@@ -38,7 +38,8 @@ class SkopsModel:
         self.classes = np.asarray(estimator.classes_).tolist() if is_classifier(estimator) else None
         self.names = [str(name) for name in getattr(estimator, "feature_names_in_", ())]
         self.width = int(getattr(estimator, "n_features_in_", 0))
-        self.known = frames.known_categories(estimator, np.arange(self.width)) if self.width else {}
+        self.parts = [part for part, _ in parts(estimator)]
+        self.known = frames.known_categories(estimator, self.parts, self.names, self.width)
         self.dropped = frames.dropped(estimator) if self.names else set()
 
     def describe(self) -> dict[str, Any]:
@@ -56,14 +57,13 @@ class SkopsModel:
 
     def refit(self, inputs: list[Input], target: Array, asked: list[Input]) -> Outputs:
         """What a copy answers that has learned only `inputs`. A class is given as its position."""
-        inside = [part for part, _ in parts(self.estimator)]
-        for part in inside:
+        for part in self.parts:
             if isinstance(part, FrozenEstimator) or str(getattr(part, "cv", None)) == "prefit":
                 raise Invalid(
                     "Part of this model is frozen, so a copy would still know every case. Mark the cases "
                     'that it has learned with `trained_on` {"column": NAME, "values": [...]}.'
                 )
-        frames.pin_columns(inside, self.names)
+        frames.pin_columns(self.parts, self.names)
         copy = clone(self.estimator)
         unseeded = [name for name, value in copy.get_params().items() if value is None]
         copy.set_params(**{name: 0 for name in unseeded if name.split("__")[-1] == "random_state"})
@@ -72,8 +72,7 @@ class SkopsModel:
 
     def conversions(self, inputs: list[Input]) -> list[bytes]:
         """The model as ONNX, in float64 and in float32, as far as it converts. They may answer otherwise."""
-        trees = (part for part, _ in parts(self.estimator))
-        nodes = sum(getattr(tree, "node_count", 0) or len(getattr(tree, "nodes", ())) for tree in trees)
+        nodes = sum(getattr(tree, "node_count", 0) or len(getattr(tree, "nodes", ())) for tree in self.parts)
         return [] if nodes > MOST_CONVERTED_NODES else list(self._convert(self._frame(inputs)))
 
     def _convert(self, frame: Any) -> Iterator[bytes]:
@@ -82,7 +81,9 @@ class SkopsModel:
 
         for number in (types.DoubleTensorType, types.FloatTensorType):
             declared = [("rows", number([None, frame.shape[1]]))]
-            if self.names and (self.known or self.dropped or _splits_columns(self.estimator)):
+            if self.names and (
+                self.known or self.dropped or any(hasattr(p, "transformers_") for p in self.parts)
+            ):
                 kinds = {"O": types.StringTensorType, "i": types.Int64TensorType}
                 declared = [
                     (name, kinds.get(frame[name].dtype.kind, number)([None, 1]))
@@ -112,7 +113,3 @@ class SkopsModel:
             outputs["predict_proba"] = np.zeros((len(frame), len(self.classes)))
             outputs["predict_proba"][:, met] = estimator.predict_proba(frame)
         return outputs
-
-
-def _splits_columns(estimator: Any) -> bool:
-    return any(hasattr(part, "transformers_") for part, _ in parts(estimator))
