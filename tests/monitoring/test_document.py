@@ -153,6 +153,21 @@ def test_young_predictions_stay_out_of_the_realised_figures(api, look, plant, na
     assert document["promise"]["status"] != "broken"
 
 
+def test_outcomes_do_not_speak_for_a_time_that_has_none(api, look, plant, name):
+    making.model(api, name, making.loans())
+
+    def realised(**view):
+        document = look(name, segment="job", **view)
+        parts = document["total"], *document["labels"], *document["segments"], *document["calibration"]
+        return [part["accuracy"] for part in parts]
+
+    now = time.time()
+    plant(name, [{"moment": now - 20_000 - at * 60, "right": True} for at in range(200)])
+    plant(name, [{"moment": now - 8000 - at * 60} for at in range(100)])
+    assert all(found["value"] is None and "Part of the period" in found["reason"] for found in realised())
+    assert [found["value"] for found in realised(until=now - 19_000)] == [1] * 4
+
+
 def test_versions_can_be_looked_at_apart(api, look, name):
     making.model(api, name, making.houses())
     making.train(api, name, features=["area", "district"])

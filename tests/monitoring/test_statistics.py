@@ -28,12 +28,13 @@ def predictions(rng, count=4000, audit_rate=AUDIT_RATE):
         (confidence * 10).astype(int),
         np.ones(count),
         confidence,
+        np.zeros(count),
     )
     return made, rng.random(count) < confidence**2
 
 
 def estimate(made, right, known):
-    return accuracy(made, evened(made, replace(made, value=right.astype(float)).take(known)))
+    return accuracy(*evened(made, replace(made, value=right.astype(float)).take(known)))
 
 
 def queued(made, rng):
@@ -70,12 +71,26 @@ def test_with_every_outcome_accuracy_is_the_plain_share():
     assert estimate(made, right, np.ones(len(made), bool)).value == pytest.approx(right.mean())
 
 
-def test_a_time_with_every_outcome_does_not_drown_out_one_with_only_audits():
-    rng = np.random.default_rng(2)
-    made, right = predictions(rng, 40_000)
-    late = made.group >= 5
-    right &= ~late | (rng.random(len(made)) < 0.5)
-    assert estimate(made, right, ~late | queued(made, rng)).value == pytest.approx(right.mean(), abs=0.02)
+@pytest.mark.parametrize("count", [1000, 20_000])
+@pytest.mark.parametrize("outcomes_come_late", [False, True])
+def test_a_time_with_every_outcome_does_not_drown_out_one_with_only_audits(count, outcomes_come_late):
+    rng, errors, covered = np.random.default_rng(2), [], []
+    for _ in range(150):
+        made, right = predictions(rng, count)
+        late = made.group >= 5
+        right &= ~late | (rng.random(count) < 0.5)
+        found = estimate(made, right, (late == outcomes_come_late) | queued(made, rng))
+        errors.append(found.value - right.mean())
+        covered.append(found.interval[0] <= right.mean() <= found.interval[1])
+    assert abs(np.mean(errors)) < 0.015
+    assert np.mean(covered) >= 0.94
+
+
+def test_a_share_of_all_is_exactly_one_whatever_the_weights():
+    for count in range(100, 130):
+        made, _ = predictions(np.random.default_rng(0), count)
+        made, every = replace(made, weight=np.full(count, 2043 / 1501)), np.ones(count, bool)
+        assert made.mean(every) == estimate(made, every, every).value == 1
 
 
 def test_without_audits_verdicts_say_nothing_of_the_whole():

@@ -4,13 +4,14 @@ Predictions are divided into strata within which the known ones can stand for th
 being queued for review, and the doubtful ones by confidence too, since reviewers take the least confident
 first. Each stratum then counts by its size. Under review alone that is weighting by the chance of
 selection; with an outcome for everything it is the plain mean; and it is right for every mix of the two.
+Truths also stand only for their own time, since it is over time that a model goes wrong.
 """
 
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, rel_entr
 
 from casetwin.monitoring.shapes import Estimate
 from casetwin.monitoring.tallying import BANDS
@@ -19,10 +20,11 @@ from casetwin_models.table import Array
 PARTS = 4
 """Into how many strata of confidence the doubtful predictions are divided."""
 MOST_UNKNOWN = 0.1
-"""The largest share of predictions, in strata with no truth at all, that still leaves a figure."""
-STRETCH = 30
-"""The fewest truths that stand for a stretch of time."""
+"""The largest share of predictions, in strata or times with no truth at all, that still leaves a figure."""
+UNEVEN = 12
+"""The G statistic beyond which truths are taken to come more often in one time than in another."""
 TAIL, Z = 0.025, 1.96
+GAP = "Part of the period has no outcomes or verdicts. Choose another period, or set `outcome_delay`."
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,7 @@ class Rows:
 
     group : the bucket, label or segment.
     value : the mean confidence; or among truths, whether the answer was right.
+    unseen : the share of the row that is from a time with no truths of its kind.
     """
 
     group: Array
@@ -39,6 +42,7 @@ class Rows:
     band: Array
     weight: Array
     value: Array
+    unseen: Array
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -50,7 +54,11 @@ class Rows:
         return self.take(self.reasons == 0)
 
     def mean(self, values: Array) -> float | None:
-        return float(self.weight @ values / self.weight.sum()) if len(self) else None
+        return float((self.weight * values).sum() / self.weight.sum()) if len(self) else None
+
+    def kinds(self) -> Array:
+        """The audit rate of the accepted, and -1 for those sent to review."""
+        return np.where(self.reasons > 0, -1, self.chance)
 
 
 def bounds(share: Array, count: Array) -> tuple[Array, Array]:
@@ -76,51 +84,79 @@ def accuracy(due: Rows, truths: Rows, *, sampled: bool = False) -> Estimate:
         return Estimate(reason=_why_unknown(due))
     of_due, of_truths = _strata(due, truths)
     strata = max(of_due.max(), of_truths.max()) + 1
-    shares = np.bincount(of_due, due.weight, strata) / due.weight.sum()
     weights = np.bincount(of_truths, truths.weight, strata)
     seen = weights > 0
-    blind = due.take(~seen[of_due])
-    unknown = shares[~seen].sum()
-    if unknown > MOST_UNKNOWN:
-        return Estimate(known=len(truths), reason=_why_unknown(blind))
+    blind = due.weight * np.where(seen[of_due], due.unseen, 1) / due.weight.sum()
+    if (unknown := blind.sum()) > MOST_UNKNOWN:
+        mostly_a_time = blind[seen[of_due]].sum() > unknown / 2
+        return Estimate(
+            known=len(truths), reason=GAP if mostly_a_time else _why_unknown(due.take(~seen[of_due]))
+        )
 
-    shares, weights = shares[seen], weights[seen]
-    right = np.bincount(of_truths, truths.weight * truths.value, strata)[seen] / weights
-    low, high = bounds(right, weights**2 / np.bincount(of_truths, truths.weight**2, strata)[seen])
+    shares = np.bincount(of_due, due.weight / due.weight.sum() - blind, strata)[seen]
+    right, count = _shares_right(truths, np.cumsum(seen)[of_truths] - 1)
+    low, high = bounds(right, count)
     known = shares @ right
     wobble = Z**2 * (shares @ (right - known / shares.sum()) ** 2) / len(due) if sampled else 0
     # The strata's own margins add in squares (MOVER). A stratum with no truth could be anything.
     below, above = (np.sqrt(shares**2 @ (bound - right) ** 2 + wobble) for bound in (low, high))
     return Estimate(
-        value=min(known + unknown * (blind.mean(blind.value) or 0), 1),
+        # Rounded, or else all right could read as nearly all.
+        value=round(known + blind @ due.value, 12),
         interval=(max(known - below, 0), min(known + above + unknown, 1)),
         known=len(truths),
     )
 
 
-def evened(due: Rows, truths: Rows) -> Rows:
-    """Weigh truths, grouped by bucket, so that a time with an outcome for everything does not drown out one
-    that has only audits."""
-    weight = truths.weight.copy()
+def _shares_right(truths: Rows, strata: Array) -> tuple[Array, Array]:
+    """Each stratum's share of right answers, and how many equally weighted truths would say as much."""
+    weight = truths.weight / np.bincount(strata, truths.weight)[strata]
+    right = np.bincount(strata, weight * truths.value).clip(max=1)
+    # Kish's count is too high where the heavy truths err more than the light ones.
+    variance = np.bincount(strata, (weight * (truths.value - right[strata])) ** 2)
+    by_variance = (right * (1 - right) + 1e-12) / (variance + 1e-24)
+    return right, np.minimum(1 / np.bincount(strata, weight**2), by_variance)
+
+
+def evened(due: Rows, truths: Rows) -> tuple[Rows, Rows]:
+    """Both are grouped by bucket. Weigh truths, so that a time with an outcome for everything does not drown
+    out one that has only audits, and mark the predictions of a time that has neither."""
+    weight, unseen = truths.weight.copy(), due.unseen.copy()
     buckets = max(due.group.max(initial=0), truths.group.max(initial=0)) + 1
-    for chance in np.unique(truths.chance):
-        alike, theirs = truths.chance == chance, due.take(due.chance == chance)
+    for kind in np.unique(truths.kinds()):
+        alike, theirs = truths.kinds() == kind, due.kinds() == kind
         known = np.bincount(truths.group[alike], minlength=buckets)
-        stretch = _stretches(known)
-        sizes = np.bincount(stretch[theirs.group], theirs.weight, stretch[-1] + 1)
-        weight[alike] = np.maximum(sizes / np.bincount(stretch, known), 1)[stretch[truths.group[alike]]]
-    return replace(truths, weight=weight)
+        sizes = np.maximum(np.bincount(due.group[theirs], due.weight[theirs], buckets), known)
+        stretch = _stretches(known, sizes)
+        known, sizes = (np.bincount(stretch, counts)[stretch] for counts in (known, sizes))
+        weight[alike] = sizes[truths.group[alike]] / known[truths.group[alike]]
+        unseen[theirs] = known[due.group[theirs]] == 0
+    return replace(due, unseen=unseen), replace(truths, weight=weight)
 
 
-def _stretches(known: Array) -> Array:
-    """Number the buckets so that neighbours share a number until they have enough truths."""
-    numbers, number, held, left = [], 0, 0, known.sum()
-    for count in known.tolist():
-        numbers.append(number)
-        held, left = held + count, left - count
-        if held >= STRETCH and left >= STRETCH:
-            number, held = number + 1, 0
-    return np.array(numbers)
+def _stretches(known: Array, sizes: Array) -> Array:
+    """Number the buckets, anew wherever the share of predictions with a truth changes beyond chance."""
+    cuts, spans = np.zeros(len(known), np.intp), [(0, len(known))]
+    while spans:
+        low, high = spans.pop()
+        before, share = known[low:high].cumsum(), sizes[low:high].cumsum()
+        if not (total := before[-1]):
+            continue
+        expected = total * (share / share[-1])
+        statistic = 2 * (rel_entr(before, expected) + rel_entr(total - before, total - expected))
+        if statistic.max() > UNEVEN:
+            cuts[cut := low + 1 + int(statistic.argmax())] = 1
+            spans += [(low, cut), (cut, high)]
+    return cuts.cumsum()
+
+
+def unseen_like(due: Rows, in_time: Rows) -> Rows:
+    """Rows that do not say when they were made are as unseen as their kind is on average."""
+    unseen = due.unseen.copy()
+    for kind in np.unique(in_time.kinds()[in_time.unseen > 0]):
+        alike = in_time.take(in_time.kinds() == kind)
+        unseen[due.kinds() == kind] = alike.mean(alike.unseen)
+    return replace(due, unseen=unseen)
 
 
 def subtracted(whole: float | None, part: Estimate) -> Estimate:

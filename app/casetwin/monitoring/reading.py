@@ -19,7 +19,7 @@ from casetwin.files.values import read_category, read_moment, read_number
 from casetwin.models.tables import versions
 from casetwin.monitoring.baseline import Baseline, rows_for
 from casetwin.monitoring.bins import Bins
-from casetwin.monitoring.estimates import Rows, evened
+from casetwin.monitoring.estimates import Rows, evened, unseen_like
 from casetwin.monitoring.figures import Division
 from casetwin.monitoring.period import Period
 from casetwin.monitoring.sampling import Drawn, Sampler
@@ -58,7 +58,8 @@ class Found:
     def rows(self, value: Array) -> Rows:
         band = (self.numbers("confidence") * BANDS).astype(np.intp)
         reasons = np.array(self["reasons"], np.intp)
-        return Rows(np.zeros_like(band), reasons, self.numbers("chance"), band, self.weight, value)
+        chance, unseen = self.numbers("chance"), np.zeros(len(band))
+        return Rows(np.zeros_like(band), reasons, chance, band, self.weight, value, unseen)
 
     @cached_property
     def features(self) -> list[dict[str, Any]]:
@@ -125,7 +126,7 @@ class Reading:
 
         made, due = (_tallied(self.in_time[span], bucket) for span in (self.period.whole, self.period.due))
         known = replace(self.truths.rows(self.truths.numbers("right")), group=bucket(self.truths["created"]))
-        return self._divided(made, due, evened(due, known), lambda found: bucket(found["created"]))
+        return self._divided(made, *evened(due, known), lambda found: bucket(found["created"]))
 
     def by_label(self) -> tuple[Division, list[str]]:
         """Each label is its JSON."""
@@ -138,9 +139,8 @@ class Reading:
             return np.array([groups.get(label, -1) for label in labels], np.intp)
 
         made, due = (_tallied(self.in_labels[span], group) for span in (self.period.whole, self.period.due))
-        return self._divided(made, due, self.by_time.truths, lambda found: group(found["solution"])), [
-            *groups
-        ]
+        due, known = unseen_like(due, self.by_time.due), self.by_time.truths
+        return self._divided(made, due, known, lambda found: group(found["solution"])), [*groups]
 
     def by_segment(self, column: Column) -> tuple[Division, Bins]:
         """Tallies know nothing of columns, so here the volumes too come from the queries that were read."""
@@ -153,7 +153,7 @@ class Reading:
         made = replace(queries.rows(queries.numbers("confidence")), group=bins.place(values[queries]))
         if queries.sampled and len(made):
             made = replace(made, weight=np.full(len(made), self.by_time.made.weight.sum() / len(made)))
-        due, known = made.take(self._are_due), self.by_time.truths
+        due, known = unseen_like(made.take(self._are_due), self.by_time.due), self.by_time.truths
         return self._divided(made, due, known, lambda found: bins.place(values[found]), queries.sampled), bins
 
     def samples(self) -> list[Sample]:
@@ -197,8 +197,10 @@ class Reading:
 
 def _tallied(rows: Sequence[Sequence[Any]], group: Callable[[Sequence[Any]], Array]) -> Rows:
     reasons, chance, band, count, confidence = np.array([row[1:] for row in rows], float).reshape(-1, 5).T
-    groups = group([row[0] for row in rows])
-    return Rows(groups, reasons.astype(np.intp), chance, band.astype(np.intp), count, confidence / count)
+    groups, mean = group([row[0] for row in rows]), confidence / count
+    return Rows(
+        groups, reasons.astype(np.intp), chance, band.astype(np.intp), count, mean, np.zeros_like(mean)
+    )
 
 
 def _values(column: Column, rows: list[dict[str, Any]]) -> Array:
