@@ -62,6 +62,13 @@ def test_a_few_errors_are_doubt_and_no_alarm(api, plant, judge, name):
     assert "in doubt" in judge().summary
 
 
+def test_a_promise_that_the_interval_rules_out_is_not_said_to_hold(api, plant, judge, name):
+    making.model(api, name, making.loans(), policy={"max_error_rate": 0.05})
+    plant(name, answers(3000, 16, confidence=0.94))
+    assert statuses(judge()) == {("calibration", None): "holding", ("policy", None): "unknown"}
+    assert "in doubt" in judge().summary and "the policy allows 5.0%" in judge().summary
+
+
 def test_calibration_can_break_while_the_policy_holds(api, plant, judge, name):
     making.model(api, name, making.loans())
     plant(name, answers(600, 7, confidence=0.99))

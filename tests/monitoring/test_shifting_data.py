@@ -103,6 +103,7 @@ def test_a_shift_is_signalled_and_learned_from(api, server, look, receiver, name
     [alarm] = until(lambda: told("promise.broken"))
     assert (alarm["model"], alarm["version"]) == (name, 1)
     assert "promise is broken" in alarm["summary"]
+    assert [check["label"] for check in alarm["checks"]] == [None, None]
     world.tell(shifted[1000:])
     until(lambda: look(name)["promise"]["checks"][0]["realised_error"]["known"] > 1000)
     document = look(name, segment="job")

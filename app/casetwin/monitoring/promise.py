@@ -16,7 +16,7 @@ from casetwin.models import actions as models
 from casetwin.monitoring import evidence, sql
 from casetwin.monitoring.estimates import plain
 from casetwin.monitoring.period import due_until
-from casetwin.monitoring.shapes import Check, Promise, Standing
+from casetwin.monitoring.shapes import FEWEST_TRUTHS, Check, Promise, Standing
 from casetwin.monitoring.tables import promises
 from casetwin.outcomes.tables import truths
 from casetwin.predictions.ids import id_at
@@ -29,7 +29,6 @@ from casetwin_models.table import Array
 
 SEARCHED, JUDGED = 20_000, 5000
 """Among so many of the latest predictions with a truth, at most so many accepted ones are judged."""
-FEWEST = 30
 PATIENCE_SECONDS = 10
 
 
@@ -60,9 +59,7 @@ def check(service: Service, model: Row[Any], patience: float = PATIENCE_SECONDS)
         save = save.on_conflict_do_update(index_elements=["version_id"], set_=judgement, where=unchanged)
         won = db.scalar(save.returning(promises.c.version_id))
         if won and promise.status == "broken" and not (before and before.status == "broken"):
-            # A label is a value of the target, which may be private.
-            told = promise.model_dump(mode="json", exclude={"checks": {"__all__": {"label"}}})
-            enqueue(db, model.id, "promise.broken", {"model": model.name, **told})
+            enqueue(db, model.id, "promise.broken", {"model": model.name, **promise.model_dump(mode="json")})
             record(db, WORKER, "promise.broken", model.name, version=version.number)
     return promise
 
@@ -88,11 +85,11 @@ def _judge(db: Connection, model: Row[Any], version: Row[Any], before: Promise |
     checks = [_hold_to(pledge, created, 1 - right, was_broken=pledge[:2] in broken) for pledge in pledges]
 
     failed = next((found for found in reversed(checks) if found.status == "broken"), None)
-    in_doubt = any(found.status == "unknown" and found.realised_error.known >= FEWEST for found in checks)
-    status: Standing = "broken" if failed else "unknown" if in_doubt else checks[0].status
+    doubted = next((found for found in reversed(checks) if found.in_doubt), None)
+    telling = failed or doubted or checks[0]
     return Promise(
-        status=status,
-        summary=_summary(status, failed or checks[0], model),
+        status=telling.status,
+        summary=_summary(telling, model),
         version=version.number,
         broken_at=((before and before.broken_at) or time.time()) if failed else None,
         checks=checks,
@@ -149,24 +146,29 @@ def _hold_to(pledge: Pledge, created: Array, wrong: Array, *, was_broken: bool) 
     if against >= (evidence.CALM if was_broken else evidence.ALARM):
         status: Standing = "broken"
     else:
-        status, began = "holding" if len(wrong) >= FEWEST and against < evidence.CALM else "unknown", 0
+        calm = len(wrong) >= FEWEST_TRUTHS and against < evidence.CALM
+        status, began = "holding" if calm else "unknown", 0
+    error = plain(wrong[began:])
+    # The test is slow to see a small excess. Meanwhile it must not vouch for what the interval rules out.
+    if status == "holding" and error.interval and error.interval[0] > allowed.mean():
+        status = "unknown"
     return Check(
         kind=pledge.kind,
         label=pledge.label,
         status=status,
         promised_error=stated[began:].mean() if len(wrong) else None,
-        realised_error=plain(wrong[began:]),
+        realised_error=error,
         since=created[began] if len(wrong) else None,
     )
 
 
-def _summary(status: Standing, found: Check, model: Row[Any]) -> str:
+def _summary(found: Check, model: Row[Any]) -> str:
     known, error = found.realised_error.known, found.realised_error.value
-    if status != "broken" and known < FEWEST:
+    if found.status == "unknown" and not found.in_doubt:
         remedy = "Review the audits" if model.loop["audit_rate"] else "Set an `audit_rate`"
         return (
             f"Too little is known: {known} accepted answers have an outcome or a verdict, and it takes "
-            f"{FEWEST}. {remedy}, or send outcomes."
+            f"{FEWEST_TRUTHS}. {remedy}, or send outcomes."
         )
     whose = "" if found.label is None else " with one label"
     word = "their confidence promised" if found.kind == "calibration" else "the policy allows"
@@ -176,6 +178,6 @@ def _summary(status: Standing, found: Check, model: Row[Any]) -> str:
     )
     return {
         "holding": f"The promise holds: {figures}",
-        "unknown": f"The promise is in doubt: errors have risen, though not yet beyond chance. {figures}",
+        "unknown": f"The promise is in doubt: errors have run high, but not enough for an alarm. {figures}",
         "broken": f"The promise is broken: {figures} Retain the outcomes, and promote the next version.",
-    }[status]
+    }[found.status]

@@ -9,6 +9,8 @@ from casetwin.web.shapes import NO_NUL, Count, Document, Moment, Solution
 Width: TypeAlias = Literal["minute", "hour", "day"]
 Standing: TypeAlias = Literal["holding", "broken", "unknown"]
 
+FEWEST_TRUTHS = 30
+
 
 @dataclass(frozen=True)
 class View:
@@ -121,6 +123,11 @@ class Check(Document):
     realised_error: Estimate
     since: Moment | None
     """The first prediction that it is judged on. For a broken promise, where the errors began."""
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether it is unknown for its errors, and not for want of truths."""
+        return self.status == "unknown" and self.realised_error.known >= FEWEST_TRUTHS
 
 
 class Promise(Document):
