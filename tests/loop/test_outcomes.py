@@ -96,6 +96,15 @@ def test_a_file_of_outcomes_is_read_as_it_was_written(api, name, pricing):
     assert [outcome(api, one)["solution"] for one in made] == [1234.5, 8, 99.25]
 
 
+def test_the_answers_in_a_scored_file_are_never_taken_for_outcomes(api, pricing):
+    _, [scored] = making.score(api, pricing, as_csv([features(houses(1, seed=10)[0])]), queue_reviews="true")
+    made = {"id": scored["prediction_id"]}
+    refused(upload(api, pricing, as_csv([scored | {"actual": 5}])), 422, "`price`", "only the answer")
+    assert outcome(api, made) is None
+    ok(upload(api, pricing, as_csv([scored | {"price": 5}])))
+    assert outcome(api, made)["solution"] == 5
+
+
 def test_a_predict_key_gives_outcomes_only_for_its_own_predictions(server, name, pricing):
     caller, stranger = server.client_with("predict"), server.client_with("predict")
     made = predict(caller, pricing, houses(1, seed=8)[0], reference=name)

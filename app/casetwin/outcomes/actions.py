@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, select
 
 from casetwin.case_bases.case_base import by_id
-from casetwin.files.cells import batched
+from casetwin.files.cells import Cells, batched
 from casetwin.files.frames import convert, misfit
 from casetwin.files.notation import Notation
 from casetwin.files.reader import read_cells
@@ -63,10 +63,9 @@ def record_file(service: Service, key: Key, model: str, path: Path, form: Outcom
     cells, notation = read_cells(path, form, [*NAMING, "solution", target.name]), Notation(form)
     if len(cells) > FILE_ROWS:
         raise TooLarge(f"The file has over {FILE_ROWS:,} outcomes. Send it in parts.")
-    naming = next(filter(cells.find, NAMING), "reference")
-    names = cells.text(cells.require(naming, " or `id`, to name the predictions"))
-    # A file of scored queries has the answers in `solution`, so the target's own column comes first.
-    column = cells.find(target.name) or cells.require("solution", f" or {quoted(target.name)}")
+    naming = next(filter(cells.find, NAMING), "prediction_id")
+    names = cells.text(cells.require(naming, ", `id` or `reference`, to name the predictions"))
+    column = _column_of_outcomes(cells, target.name)
     solutions, misfits = convert(cells, column, target, notation)
     if len(misfits):
         raise Invalid(misfit(cells, column, target, misfits[0]))
@@ -84,6 +83,13 @@ def record_file(service: Service, key: Key, model: str, path: Path, form: Outcom
     if len(blank := solutions.is_null().arg_true()):
         receipt.notes.append(f"Left out for having no {quoted(column)}: {cells.places(blank)}.")
     return receipt
+
+
+def _column_of_outcomes(cells: Cells, target: str) -> str:
+    """A scored file has the model's answers in `solution`. Taken as outcomes, they would all be right."""
+    if cells.find("confidence") and cells.find("decision"):
+        return cells.require(target, " for the outcomes, and a scored file's `solution` is only the answer")
+    return cells.find(target) or cells.require("solution", f" or {quoted(target)}")
 
 
 def _record(
