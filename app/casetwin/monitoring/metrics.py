@@ -23,7 +23,7 @@ from casetwin.monitoring.actions import queue
 from casetwin.monitoring.tables import tallies
 from casetwin.monitoring.tallying import BANDS, DAY
 from casetwin.service import Service
-from casetwin.webhooks.tables import messages
+from casetwin.webhooks.outbox import undelivered
 from casetwin_models.policy import UNFAMILIAR
 
 
@@ -110,10 +110,8 @@ def _queues(db: Connection, live: list[Row[Any]]) -> list[Metric]:
         for status in ("pending", "claimed", "expired"):
             reviews.add_metric([model.name, status], getattr(found, status))
         age.add_metric([model.name], found.oldest_age or 0)
-        held = select(func.count(), func.count(messages.c.due)).where(messages.c.model_id == model.id)
-        undelivered, waiting = db.execute(held).one()
-        outbox.add_metric([model.name, "waiting"], waiting)
-        outbox.add_metric([model.name, "failed"], undelivered - waiting)
+        for status, count in zip(("waiting", "failed"), undelivered(db, model.id), strict=True):
+            outbox.add_metric([model.name, status], count)
     return [reviews, age, outbox]
 
 

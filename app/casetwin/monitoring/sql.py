@@ -21,8 +21,8 @@ from casetwin.storage.database import Database
 GOLDEN = 2654435769
 """2**32 over the golden ratio: its multiples spread evenly, and fall in step with no pattern in the rows."""
 
-POSTGRES_SNAPSHOT = (
-    "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL jit = off; SET LOCAL enable_seqscan = off; "
+BY_INDEX = (
+    "SET LOCAL jit = off; SET LOCAL enable_seqscan = off; "
     "SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; "
     "SET LOCAL join_collapse_limit = 1; SET LOCAL max_parallel_workers_per_gather = 0"
 )
@@ -32,9 +32,10 @@ leaves, nor how many rows came since it last looked, and would pass over whole t
 
 @contextmanager
 def snapshot(database: Database) -> Iterator[Connection]:
-    """Reads that all see the same commits."""
-    with database.read() as db:
-        db.exec_driver_sql("BEGIN" if database.is_sqlite else POSTGRES_SNAPSHOT)
+    """A snapshot in which Postgres keeps to the indexes."""
+    with database.snapshot() as db:
+        if not database.is_sqlite:
+            db.exec_driver_sql(BY_INDEX)
         yield db
 
 

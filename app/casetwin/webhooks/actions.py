@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, select
 
 from casetwin import outbound
 from casetwin.events.actions import record
@@ -12,6 +12,7 @@ from casetwin.models import actions as models
 from casetwin.problems import NotFound
 from casetwin.settings import Settings
 from casetwin.web.shapes import Page, Paging
+from casetwin.webhooks.outbox import undelivered
 from casetwin.webhooks.shapes import Message, NewWebhook, Retried, Webhook
 from casetwin.webhooks.signing import signing_key
 from casetwin.webhooks.tables import messages, webhooks
@@ -31,9 +32,8 @@ def put(db: Connection, settings: Settings, by: Key, model: str, new: NewWebhook
 
 def get(db: Connection, model: str) -> Webhook:
     hook = _find(db, model)
-    counted = select(func.count(), func.count(messages.c.due)).where(messages.c.model_id == hook.model_id)
-    undelivered, pending = db.execute(counted).one()
-    return Webhook.model_validate(hook._asdict() | {"pending": pending, "failed": undelivered - pending})
+    pending, failed = undelivered(db, hook.model_id)
+    return Webhook.model_validate(hook._asdict() | {"pending": pending, "failed": failed})
 
 
 def delete(db: Connection, by: Key, model: str) -> None:

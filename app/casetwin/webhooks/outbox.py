@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from casetwin.storage.database import to_json
 from casetwin.webhooks.tables import messages, webhooks
@@ -32,3 +32,10 @@ def enqueue(
             created=now,
         )
     )
+
+
+def undelivered(db: Connection, model_id: int) -> tuple[int, int]:
+    """How many messages are still to be tried, and how many were given up."""
+    counted = select(func.count(), func.count(messages.c.due)).where(messages.c.model_id == model_id)
+    held, pending = db.execute(counted).one()
+    return pending, held - pending
