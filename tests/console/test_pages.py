@@ -88,6 +88,51 @@ def test_an_expired_claim_costs_nothing_unless_another_has_the_review(
     assert all(kept in reply.text for kept in ('value="260000"', "A long thought.", 'data-key="k" checked'))
 
 
+def test_a_number_can_be_typed_as_the_page_writes_it(api, admin, houses):
+    made = making.predict(api, houses, HOUSE)["id"]
+    for page, action in (f"/review/{made}", ""), (f"/predictions/{made}", "/outcome"):
+        assert 'name="grouped"' in admin.read(page)
+        for unclear in {"solution": "250,000"}, {"solution": "250,5", "grouped": "true"}:
+            assert "must be a number" in admin.alert(admin.post(page + action, verdict="correct", **unclear))
+        admin.go(page + action, verdict="correct", solution="250,000.5", grouped="true", model=houses)
+    known = ok(api.get(f"/v1/predictions/{made}"))
+    assert known["review"]["verdict"]["solution"] == known["outcome"]["solution"] == 250_000.5
+
+
+def test_a_slip_in_a_verdict_is_told_in_the_words_of_the_screen(api, admin, houses):
+    path = f"/review/{making.predict(api, houses, HOUSE)['id']}"
+    assert "empty its field" in admin.alert(admin.post(path, verdict="confirm", solution="5"))
+    assert "Type the right answer" in admin.alert(admin.post(path, verdict="correct"))
+
+
+def test_only_a_query_unlike_the_cases_is_shown_with_a_warning(api, admin, houses):
+    usual, odd = making.predict_all(api, houses, [HOUSE, HOUSE | {"area": 9000}])
+    assert "summary note warn" not in admin.read(f"/review/{usual['id']}")
+    assert 'summary note warn">Take care' in admin.read(f"/review/{odd['id']}")
+
+
+def test_of_many_labels_those_on_the_screen_take_one_keystroke(api, admin, name):
+    rows = [row | {"repaid": f"band {row['debt'] // 3:.0f}"} for row in making.loans(600)]
+    making.model(api, name, rows, policy={"min_confidence": 1.0})
+    made = making.predict(api, name, making.loans(1, seed=3)[0])
+    keyed = re.findall(r'name="label" value="band%20(\d+)"', admin.read(f"/review/{made['id']}"))
+    assert made["explanation"]["bracketing"]["opposing"]["solution"].split()[1] in keyed
+    assert made["solution"].split()[1] not in keyed and len(set(keyed)) == len(keyed) <= 5
+
+
+def test_monitoring_tells_at_once_of_outcomes_that_put_the_promise_in_doubt(api, admin, name):
+    making.model(api, name, making.loans())
+    made = making.predict_all(api, name, [{"income": 70, "debt": 5, "job": "retired"}] * 60)
+    assert "Awaiting outcomes" in admin.read(f"/models/{name}/monitoring")
+    truths = ["good"] * 55 + ["bad"] * 5
+    rows = [{"id": one["id"], "repaid": truth} for one, truth in zip(made, truths, strict=True)]
+    file = {"file": ("truth.csv", making.as_csv([*rows, {"id": "nobody", "repaid": "bad"}]))}
+    told = admin.read(admin.go(f"/models/{name}/outcomes", files=file, skip_unknown="true"))
+    assert "recorded: 60. Rows that match no prediction: 1." in told
+    page = admin.read(f"/models/{name}/monitoring")
+    assert "Promise in doubt" in page and "income" in page.partition("<h2>By label")[2], "it has drifted"
+
+
 def test_two_sessions_of_one_key_never_hold_one_review(server, api, visitor, loans):
     making.predict_all(api, loans, making.loans(2, seed=4))
     first, second = visitor(server, server.key), visitor(server, server.key)

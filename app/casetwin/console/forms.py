@@ -11,6 +11,8 @@ from starlette.datastructures import UploadFile
 
 from casetwin.problems import Invalid
 
+_is_grouped = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?").fullmatch
+
 
 class Form:
     """A posted form or a query string. A blank field is an absent one."""
@@ -40,6 +42,11 @@ class Form:
 
     def share(self, name: str) -> float | None:
         return share(self.text(name), name)
+
+    def solution(self) -> str | None:
+        """Commas are thousands where the page wrote the answer with them. Elsewhere 1,250 may be 1.25."""
+        text = self.text("solution")
+        return text.replace(",", "") if text and self.text("grouped") and _is_grouped(text) else text
 
     def file(self, name: str) -> UploadFile:
         upload = self.fields.get(name)

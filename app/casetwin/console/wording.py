@@ -18,7 +18,7 @@ def value(cell: object) -> str:
     if isinstance(cell, bool):
         return str(cell).lower()
     if isinstance(cell, float):
-        return f"{cell:,.12g}" if abs(cell) >= 10_000 else f"{cell:.12g}"
+        return f"{cell:,.12g}" if abs(cell) >= 10_000 else f"{cell:z.12g}"
     return NONE if cell is None else str(cell)
 
 

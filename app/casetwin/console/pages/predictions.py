@@ -40,7 +40,7 @@ def prediction_page(visit: Predicting, id: str) -> Response:
 @router.post("/{id}/outcome")
 def send_outcome(visit: Predicting, id: str) -> Response:
     with visit.attempt():
-        new = NewOutcome.model_validate(visit.form.texts("solution", "new_label"))
+        new = NewOutcome.model_validate({"solution": visit.form.solution() or ""})
         with visit.service.db.write() as db:
             outcomes.record_one(db, visit.key, id, new)
         return visit.go(f"/predictions/{id}", "The outcome is recorded.")

@@ -9,7 +9,7 @@ from fastapi import Response
 
 from casetwin.console import sessions
 from casetwin.console.visits import Reviewing, Visit, page_router
-from casetwin.problems import Conflict, NotFound
+from casetwin.problems import Conflict, Invalid, NotFound
 from casetwin.reviews import claims, items, verdicts
 from casetwin.reviews.shapes import Item, NewVerdict, NextClaim
 
@@ -70,10 +70,15 @@ def _claim(visit: Visit) -> str:
 
 def _said(visit: Visit) -> dict[str, Any]:
     form = visit.form
-    said = form.texts("verdict", "solution", "comment", "new_label", "amend")
-    said |= {flag: True for flag in ("new_label", "amend") if flag in said}
+    said = form.texts("verdict", "comment") | {"solution": form.solution()}
     if label := form.text("label"):
         said |= {"verdict": "correct", "solution": unquote(label)}
+    corrects = said.get("verdict") == "correct"
+    if corrects and not said["solution"]:
+        raise Invalid("Type the right answer, and then press Correct.")
+    if said["solution"] and not corrects:
+        raise Invalid("You have typed a correction. Press Correct, or empty its field first.")
+    said |= {"new_label": corrects and bool(form.text("new_label")), "amend": bool(form.text("amend"))}
     return said | {"certainty": form.share("certainty")}
 
 

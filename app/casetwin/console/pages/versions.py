@@ -10,6 +10,7 @@ from casetwin.console.visits import Admin, page_router
 from casetwin.files.reader import spooled
 from casetwin.models import actions
 from casetwin.models.routes import cancel_training
+from casetwin.monitoring import promise
 from casetwin.outcomes import actions as outcomes
 from casetwin.outcomes.shapes import OutcomesForm
 from casetwin.problems import NotFound
@@ -38,9 +39,13 @@ def send_outcomes(visit: Admin, model: Name) -> Response:
     with visit.attempt(), spooled(visit.form.file("file")) as path:
         form = OutcomesForm.model_validate(visit.form.texts("skip_unknown"))
         receipt = outcomes.record_file(visit.service, visit.key, model, path, form)
-        return visit.go(
-            f"/models/{model}/versions", f"Outcomes recorded: {receipt.recorded:,}.", *receipt.notes
-        )
+        # The next page that shows the promise must not contradict the figures beside it.
+        with visit.service.db.read() as db:
+            row = actions.find(db, model)
+        promise.check(visit.service, row, patience=0)
+        told = [f"Outcomes recorded: {receipt.recorded:,}."]
+        told += [f"Rows that match no prediction: {receipt.unknown:,}."] if receipt.unknown else []
+        return visit.go(f"/models/{model}/versions", *told, *receipt.notes)
     return versions_page(visit, model)
 
 
