@@ -41,7 +41,9 @@ class LabelJudge(Stored):
     )  # fmt: skip
 
     @classmethod
-    def fit(cls, hearing: Hearing, answers: Answers, truths: Array, level: float) -> "LabelJudge":
+    def fit(
+        cls, hearing: Hearing, answers: Answers, truths: Array, level: float, tolerance: Tolerance | None
+    ) -> "LabelJudge":
         informed, distance = answers.probabilities is not None, float(hearing.near[:, NEAREST].mean()) + 1e-3
         judge = cls(_WITH_PROBABILITIES if informed else _WITHOUT, distance, np.array([1.0, 0, 0]), informed)
         signs = judge._read(hearing, answers)[0]

@@ -27,6 +27,18 @@ def usual_range(values: Array) -> tuple[float, float]:
     return float(values.min()) - margin, float(values.max()) + margin
 
 
+def tame(values: Array) -> Array:
+    """The values, with the few drawn in that lie ten times farther out than all others, as 99999 may."""
+    centre = np.median(values)
+    away = np.sort(abs(values - centre))
+    outermost = away[int(0.97 * len(away)) - 1 :]
+    leaps = np.flatnonzero(outermost[1:] > 10 * outermost[:-1])
+    if not len(leaps) or not away[len(away) // 2]:  # beside a heap of equal values, any other is far out
+        return values
+    reach = 2 * outermost[leaps[0]]
+    return np.asarray(np.clip(values, centre - reach, centre + reach))
+
+
 def keeps_growing(values: Array, cases: Cases) -> bool:
     """Whether a number is a counter or a clock, so that a value beyond all cases is to be expected."""
     known = ~np.isnan(values)

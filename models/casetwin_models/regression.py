@@ -9,6 +9,7 @@ from casetwin_models.cases import Answers
 from casetwin_models.compiled import Stored, row_kernel
 from casetwin_models.fitting import fit_blend, fit_quantile, fit_size
 from casetwin_models.judges import Verdict, odds_within
+from casetwin_models.ranges import tame
 from casetwin_models.table import Array
 from casetwin_models.testimony import (
     ADAPTED,
@@ -45,12 +46,14 @@ class NumberJudge(Stored):
         solutions' mean, deviation, lowest and highest, and the most that an answer strayed from the process.
     weights : (4, signs) for the true value's scale, the interval's two sides, and the answer's error.
     directness : the power of the answer's distance from the belief in the last of those.
+    growth : under a relative tolerance, the unit grows with the answer once that is beyond 1 / growth.
     """
 
     norms: Array
     blend: Array
     weights: Array
     directness: float
+    growth: float = 0.0
 
     needs_probabilities = False
     INDICATORS = (
@@ -59,18 +62,26 @@ class NumberJudge(Stored):
     )  # fmt: skip
 
     @classmethod
-    def fit(cls, hearing: Hearing, answers: Answers, truths: Array, level: float) -> "NumberJudge":
+    def fit(
+        cls, hearing: Hearing, answers: Answers, truths: Array, level: float, tolerance: Tolerance | None
+    ) -> "NumberJudge":
         given, near, deviation = answers.solutions, hearing.near, truths.std() or 1.0
-        unit = max(abs(truths - given).mean(), 1e-9 * deviation)
+        growth = 0.0
+        if tolerance and tolerance.relative and truths.any():
+            # In one unit for all, the errors of small answers would drown in those of large ones.
+            growth = 1 / max(float(np.quantile(abs(truths[truths != 0]), 0.1)), 1e-9 * float(deviation))
+        sizes = np.hypot(growth * given, 1)
+        unit = max(tame(abs(truths - given) / sizes).mean(), 1e-9 * deviation)
         distances = near[:, [NEAREST, REMOTENESS]].mean(axis=0) + 1e-3
         strayed = abs(given - hearing.opinions[:, 0]).max()
         norms = np.array([unit, *distances, truths.mean(), deviation, truths.min(), truths.max(), strayed])
-        errors = (truths - given) / unit
-        judge = cls(norms, _BLEND, np.zeros((4, _SIGNS)), 1.0)
+        units = unit * sizes
+        errors = (truths - given) / units
+        judge = cls(norms, _BLEND, np.zeros((4, _SIGNS)), 1.0, growth)
         opinions = judge._read(hearing, given)[0]
         judge.blend = fit_blend(opinions, errors, _BLEND * min(1, 3 / (abs(opinions).mean() + 1e-9)) ** 2, 30)
-        _, centres, signs = judge._read(hearing, given)
-        misses, weights = (truths - centres) / unit, judge.weights
+        _, centres, signs, _ = judge._read(hearing, given)
+        misses, weights = (truths - centres) / units, judge.weights
 
         weights[0, np.r_[:_GAPS, -1]] = fit_size(signs[:, :_GAPS], abs(misses) + _FLOOR, _SCALE, 60)
         scales = np.exp(signs @ weights[0])
@@ -78,7 +89,7 @@ class NumberJudge(Stored):
             relative = fit_quantile(signs[:, :_GAPS], sign * misses / scales, (1 + level) / 2, 100)
             weights[side, np.r_[:_GAPS, -1]] = relative
             weights[side] += weights[0]
-        distance = np.log(np.hypot((centres - given) / unit, scales))
+        distance = np.log(np.hypot((centres - given) / units, scales))
         prior = np.r_[0.6, np.zeros(_GAPS), 0.1, 0.3]
         # Fitted to the root of the error, so that a few wild errors do not decide the order of all answers.
         direct = 2 * fit_size(np.c_[distance, signs[:, :-1]], np.sqrt(abs(errors) + _FLOOR), prior / 2, 40)
@@ -88,9 +99,9 @@ class NumberJudge(Stored):
     def judge(self, hearing: Hearing, answers: Answers, tolerance: Tolerance | None) -> Verdict:
         assert tolerance is not None
         given = answers.solutions
-        _, centres, signs = self._read(hearing, given)
+        _, centres, signs, units = self._read(hearing, given)
         belief, errors = np.empty((len(given), 4)), np.empty(len(given))
-        _believe(centres, signs, given, self.weights, self.directness, self.norms[0], belief, errors)
+        _believe(centres, signs, given, self.weights, self.directness, units, belief, errors)
         odds = odds_within(*tolerance.bounds(given), belief, errors)
         if tolerance.relative is not None:
             # Only zero is within a share of zero, and a smooth belief gives no single value a chance.
@@ -103,28 +114,23 @@ class NumberJudge(Stored):
         _show(hearing.near, answers, shown)
         return shown
 
-    def _read(self, hearing: Hearing, answers: Array) -> tuple[Array, Array, Array]:
+    def _read(self, hearing: Hearing, answers: Array) -> tuple[Array, Array, Array, Array]:
         rows = len(answers)
-        read = np.empty((rows, len(_BLEND))), np.empty(rows), np.empty((rows, _SIGNS))
-        _read(hearing.near, hearing.leaves, hearing.opinions, answers, self.norms, self.blend, *read)
+        read = np.empty((rows, len(_BLEND))), np.empty(rows), np.empty((rows, _SIGNS)), np.empty(rows)
+        heard = hearing.near, hearing.leaves, hearing.opinions
+        _read(*heard, answers, self.norms, self.growth, self.blend, *read)
         return read
 
 
 @row_kernel
 def _read(
-    near: Array, leaves: Array, process: Array, answers: Array, norms: Array, blend: Array,
-    opinions: Array, centres: Array, signs: Array,
+    near: Array, leaves: Array, process: Array, answers: Array, norms: Array, growth: float, blend: Array,
+    opinions: Array, centres: Array, signs: Array, units: Array,
 ) -> None:  # fmt: skip
-    """Each opinion less the answer, in units; their blend; and the signs."""
-    unit, mean, deviation, lowest, highest, strayed = (
-        norms[0],
-        norms[3],
-        norms[4],
-        norms[5],
-        norms[6],
-        norms[7],
-    )
+    """Each opinion less the answer, in units; their blend; the signs; and the unit."""
+    mean, deviation, lowest, highest, strayed = norms[3], norms[4], norms[5], norms[6], norms[7]
     for row in range(len(answers)):
+        unit = units[row] = norms[0] * math.hypot(growth * answers[row], 1.0)
         # An answer wilder than any before must not drag the second opinion along.
         apart = answers[row] - process[row, 0]
         wild = apart - min(max(apart, -strayed), strayed)
@@ -156,11 +162,11 @@ def _read(
 
 @row_kernel
 def _believe(
-    centres: Array, signs: Array, answers: Array, weights: Array, directness: float, unit: float,
+    centres: Array, signs: Array, answers: Array, weights: Array, directness: float, units: Array,
     belief: Array, errors: Array,
 ) -> None:  # fmt: skip
     for row in range(len(signs)):
-        belief[row, 0] = centres[row]
+        belief[row, 0], unit = centres[row], units[row]
         for model in range(len(weights)):
             total = 0.0
             for at in range(_SIGNS):

@@ -1,7 +1,7 @@
 """Fitting a twin: remember the cases, rehearse on held-out ones, and learn from the rehearsal."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from casetwin_models.metric import learn_metric
 from casetwin_models.named import NamedParts
 from casetwin_models.parts import Lesson
 from casetwin_models.promises import Promises
+from casetwin_models.ranges import tame
 from casetwin_models.regression import NumberJudge
 from casetwin_models.results import HeldOut
 from casetwin_models.table import Array
@@ -48,6 +49,7 @@ def train(
     twin.tolerance_, right = tolerance, tolerance.holds(given, truths) if tolerance else error == 0
     useless = twin.tolerance_is_default_ and _no_better_than_median(error[fair], truths[fair])
 
+    cases, notes = _tamed(twin, cases, evidence)
     encoder, twin.feature_weights_, memory, twin.witnesses_ = _study(
         twin, cases, evidence, validation, progress
     )
@@ -57,7 +59,7 @@ def train(
     else:
         hearing = twin.witnesses_.hear(queries, given)
     progress(0.75)
-    verdict = _fit_judge(twin, hearing, answers, truths, _judging_folds(validation, rows))
+    verdict = _fit_judge(twin, hearing, answers, cases.solutions[rows], _judging_folds(validation, rows))
     progress(0.85)
     lesson = Lesson(memory, held, twin.tolerance, twin.options or {})
     twin.named_ = NamedParts.fit((twin.reasoner, twin.method), lesson, queries, verdict.opinion)
@@ -72,9 +74,10 @@ def train(
         twin.promises_ = Promises.fit(verdict, found, answers.solutions, truths, on, tolerance, twin.level)
         return twin.promises_.keep(verdict, found, answers.solutions, discount, tolerance)[0]
 
-    current, notes = np.ones(len(rows), bool), list[str]()
+    current = np.ones(len(rows), bool)
     if validation.kind == "time":
-        current, notes = _check_latest(validation.folds[rows], fair, right, promise)
+        current, findings = _check_latest(validation.folds[rows], fair, right, promise)
+        notes += findings
     confidence = promise(fair & current)
     score = confidence if found.score is None else found.score
     columns = (
@@ -101,10 +104,12 @@ def train(
 def _fit_judge(twin: Twin, hearing: Hearing, answers: Answers, truths: Array, folds: Array) -> Verdict:
     """Fit the twin's judge, and return each fold's verdict from a judge that learned from the others."""
     kind, verdicts = NumberJudge if twin.labels is None else LabelJudge, []
-    twin.judge_ = kind.fit(hearing, answers, truths, twin.level)
+    twin.judge_ = kind.fit(hearing, answers, truths, twin.level, twin.tolerance_)
     for fold in np.unique(folds):
         others, own = folds != fold, folds == fold
-        judge = kind.fit(hearing.take(others), answers.take(others), truths[others], twin.level)
+        judge = kind.fit(
+            hearing.take(others), answers.take(others), truths[others], twin.level, twin.tolerance_
+        )
         verdicts.append(judge.judge(hearing.take(own), answers.take(own), twin.tolerance_))
     order = np.argsort(np.argsort(folds, kind="stable"))
     return Verdict(*(np.concatenate(parts)[order] for parts in zip(*verdicts, strict=True)))
@@ -156,6 +161,23 @@ def _held_out(cases: Cases, evidence: Evidence, validation: Validation) -> Evide
     answers = evidence.answers.take(usable)
     solutions = answers.solutions.astype(float if cases.labels is None else np.int64)
     return Evidence(evidence.rows[usable], Answers(solutions, answers.probabilities))
+
+
+def _tamed(twin: Twin, cases: Cases, evidence: Evidence) -> tuple[Cases, list[str]]:
+    """The cases to learn from, lest one placeholder set every scale. Promises rest on the true ones."""
+    if cases.labels is not None or twin.reasoner != "auto":
+        return cases, []
+    solutions = tame(cases.solutions)
+    excess = abs(cases.solutions - solutions)
+    # What the black box saw coming is a real part of the problem.
+    foreseen = abs(evidence.answers.solutions - cases.solutions[evidence.rows]) < excess[evidence.rows] / 2
+    if not excess.any() or foreseen.any():
+        return cases, []
+    note = (
+        f"{np.count_nonzero(excess):,} of the solutions lay ten times farther out than all others, so "
+        "the twin drew them in. If they are placeholders or slips, correct or remove those cases."
+    )
+    return replace(cases, solutions=solutions), [note]
 
 
 def _study(

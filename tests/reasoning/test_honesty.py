@@ -84,6 +84,16 @@ def test_a_relative_tolerance_makes_answers_near_zero_doubtful():
     assert confidence[size < 0.3].mean() < 0.3 < 0.7 < confidence[size > 3].mean()
 
 
+def test_a_relative_tolerance_finds_the_errors_of_small_and_large_answers_alike():
+    world = worlds.numbers(1000, shape=np.exp)
+    twin = world.fit(tolerance=Tolerance(relative=0.4))
+    assessment, right = world.assess(twin), world.right(twin)
+    assert roc_auc_score(right, assessment.confidence) > 0.72
+    for part in np.array_split(np.argsort(world.answers.solutions), 3):
+        assert assessment.confidence[part].mean() == pytest.approx(right[part].mean(), abs=0.08)
+        assert world.covered(assessment)[part].mean() > 0.8
+
+
 @pytest.mark.parametrize("floor", [0, -np.inf])
 def test_an_answer_of_zero_is_trusted_under_a_relative_tolerance_if_similar_cases_are_zero(floor):
     world = worlds.numbers(800, shape=lambda values: np.maximum(values, floor))
@@ -135,10 +145,25 @@ def test_a_useless_black_box_is_all_reviewed_unless_the_user_sets_the_tolerance(
     assert not world.fit(tolerance=Tolerance(absolute=5.0)).held_out_.useless
 
 
-def test_one_wild_solution_does_not_make_a_good_black_box_useless():
-    world = worlds.numbers(200)
-    world.everything.solutions[5] = 99_999
-    assert not world.fit().held_out_.useless
+@pytest.mark.parametrize("placeholder", [99_999, -9_999])
+@pytest.mark.parametrize("in_answers", [False, True])
+def test_one_placeholder_among_the_cases_spoils_nothing(of_numbers, placeholder, in_answers):
+    world = worlds.numbers(800)
+    (world.given if in_answers else world.everything).solutions[5] = placeholder
+    twin = world.fit()
+    assessment, clean = world.assess(twin), world.assess(of_numbers[1])
+    assert not twin.held_out_.useless
+    assert twin.held_out_.error.max() > 9_000
+    assert roc_auc_score(world.right(twin), assessment.confidence) > 0.85
+    assert np.diff(assessment.interval).mean() < 1.15 * np.diff(clean.interval).mean()
+    assert any("1 of the solutions" in note for note in twin.notes_) != in_answers
+
+
+def test_huge_solutions_that_the_black_box_foresees_are_learned_as_they_are():
+    world = worlds.numbers(800, shape=lambda values: values + 1000 * (values > 5))
+    twin = world.fit()
+    assert twin.memory_.solutions.max() > 1000
+    assert not any("drew them in" in note for note in twin.notes_)
 
 
 def test_errors_on_learned_cases_are_no_evidence():
