@@ -8,27 +8,35 @@ from casetwin_models.encoding import Encoder
 from casetwin_models.table import Array
 
 _MOST_TRIED = 3_000
+_RUN = 50  # rows tried together: picking single rows from a large file would break its groups up
 _WORSE = 1.1  # how much harder blocks must be before shuffling counts as flattery
 
 
-def inspect_order(cases: Cases, blocks: Array) -> tuple[bool, str]:
-    """Whether contiguous `blocks` must be held out instead of shuffled rows, and a sentence that says why."""
+def inspect_order(cases: Cases, count: int) -> tuple[Array | None, str]:
+    """Each case's block, one of `count`, if those must be held out instead of shuffled rows; and why."""
     # Cases from review were added one by one, and say nothing of the file's order.
     rows = np.arange(len(cases)) if cases.chance is None else np.flatnonzero(np.isnan(cases.chance))
     solutions, classes = cases.solutions[rows], cases.labels is not None
+    blocks = np.arange(len(cases)) * count // len(cases)
+    harmless = "Cases were shuffled: adjacent rows are alike, but holding out blocks is no harder."
     if len(rows) > 1 and _sorted_by_target(solutions, classes):
-        return False, "Cases were shuffled: they are sorted by their target, which is no order in time."
+        harmless = "Cases were shuffled: they are sorted by their target, which is no order in time."
+        if not classes:
+            return None, harmless
+        for label in np.unique(cases.solutions):  # the rows of one class may still come in groups
+            own = cases.solutions == label
+            blocks[own] = (np.arange(own.sum()) * count // own.sum() + label) % count
     if len(np.unique(blocks[rows])) < 3 or not _neighbours_alike(solutions, classes):
-        return False, "Cases were shuffled, because adjacent rows are no more alike than any others."
-    rows = rows[:: -(-len(rows) // _MOST_TRIED)]
+        return None, "Cases were shuffled, because adjacent rows are no more alike than any others."
+    rows = rows[np.arange(len(rows)) // _RUN % -(-len(rows) // _MOST_TRIED) == 0]
     tried = cases.take(rows)
     points = Encoder.fit(tried).encode(tried.table).points
     blocked = _error(points, tried.solutions, classes, blocks[rows])
     shuffled = _error(points, tried.solutions, classes, np.random.default_rng(0).permutation(blocks[rows]))
     noise = np.std(blocked - shuffled) / np.sqrt(len(rows))
     if blocked.mean() <= max(_WORSE * shuffled.mean(), shuffled.mean() + 2 * noise):
-        return False, "Cases were shuffled: adjacent rows are alike, but holding out blocks is no harder."
-    return True, (
+        return None, harmless
+    return blocks, (
         "Contiguous blocks were held out, because the rows seem ordered or grouped: adjacent rows are "
         f"alike, and shuffling hid {1 - shuffled.mean() / blocked.mean():.0%} of a trial model's error. "
         "Declare a time or group column to say which."

@@ -85,9 +85,8 @@ def choose_validation(cases: Cases) -> Validation:
     if cases.groups is not None:
         reason = "Whole groups were held out, because a group column is declared."
         return Validation("groups", reason, _by_group(cases.groups))
-    blocks = np.arange(count) * FOLDS // count
-    ordered, reason = inspect_order(cases, blocks)
-    if ordered:
+    blocks, reason = inspect_order(cases, FOLDS)
+    if blocks is not None:
         return Validation("blocks", reason, blocks)
     folds = FOLDS if count <= 4_000 or count > _MANY_CASES else 4 if count <= 20_000 else 3
     order = np.random.default_rng(0).permutation(count)

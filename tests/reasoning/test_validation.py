@@ -74,6 +74,22 @@ def test_declared_groups_and_features_with_few_values_are_not_taken_for_copies()
         assert not any("near copy" in note for note in learn(cases).notes_)
 
 
+def test_groups_are_noticed_in_a_file_too_large_to_try_whole():
+    assert choose_validation(replace(visits(5000), groups=None)).kind == "blocks"
+
+
+def test_groups_are_noticed_within_the_classes_of_a_sorted_file():
+    patients = visits(100)
+    labels = (patients.solutions.reshape(-1, 10).mean(axis=1) > 0).astype(int)[patients.groups]
+    order = np.argsort(labels, kind="stable")
+    cases = Cases(patients.table, labels, ("well", "ill")).take(order)
+    validation = choose_validation(cases)
+    assert validation.kind == "blocks"
+    for train, test in validation.splits():
+        assert cases.solutions[test].mean() == pytest.approx(labels.mean(), abs=0.01)
+        assert len(set(patients.groups[order[train]]) & set(patients.groups[order[test]])) <= 4
+
+
 def test_drifting_rows_are_held_out_in_blocks():
     walk = np.random.default_rng(0).normal(size=(800, 4)).cumsum(axis=0)
     validation = choose_validation(Cases(worlds.table_of(walk[:, :3]), walk[:, 0] + walk[:, 3]))
