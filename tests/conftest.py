@@ -10,6 +10,9 @@ from sqlalchemy import create_engine, make_url
 
 from servers import Server
 
+# As in the service. Thread pools that share the cores with other tests spend most of their time waiting.
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
 settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
