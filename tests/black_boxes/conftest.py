@@ -18,6 +18,8 @@ from casetwin.case_bases.loading import load
 from casetwin.case_bases.shapes import RegisterForm
 from casetwin.files.queries import Queries
 from casetwin.keys.key import ADMIN
+from casetwin.models.recipes import features_of
+from casetwin.models.shapes import Recipe
 from casetwin.service import Service
 from casetwin.settings import Settings
 from casetwin.storage import states
@@ -37,8 +39,8 @@ class Trained:
         case_bases.register(service, ADMIN, path, RegisterForm(name=name, target=target, **form))
         with service.db.read() as db:
             case_base = find(db, name)
-            actions.check(db, service.settings, spec, case_base.schema)
-        names = [column.name for column in case_base.schema.features if column.name not in spec.columns()]
+            names = features_of(Recipe(black_box=spec), case_base.schema)
+            actions.check(db, service.settings, spec, case_base.schema, names)
         loaded = load(service.db, case_base, 1, names)
         fitted = actions.fit(service, spec, loaded, choose_validation(loaded.cases), lambda share: None)
         self.cases, self.evidence, self.notes = fitted.cases, fitted.evidence, " ".join(fitted.notes)

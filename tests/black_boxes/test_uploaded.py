@@ -296,6 +296,15 @@ def test_a_skops_file_that_is_unfit_or_unsound_is_refused(model, words):
         SkopsModel(skops.io.dumps(model))
 
 
+def test_a_matrix_is_as_wide_as_the_features_of_the_version(api, name):
+    ok(api.post("/v1/black-boxes", data={"name": name}, files={"file": COUNTING}), 201)
+    rows, spec = houses(60), {"kind": "uploaded", "file": name, "trained_on": "none"}
+    making.model(api, name, rows, black_box=spec, features=["age"])
+    assert making.predict(api, name, rows[0])["solution"] == 2 * rows[0]["age"]
+    order = {"name": name, "black_box": spec | {"inputs": ["area"]}}
+    refused(api.post("/v1/models", json=order), 422, "`area`, which is not a feature")
+
+
 def test_an_admin_uploads_a_file_that_stays_while_it_is_used(server, api, name):
     def send(file, client=api):
         return client.post("/v1/black-boxes", data={"name": name}, files={"file": ("model", file)})

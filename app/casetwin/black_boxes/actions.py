@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 __all__ = ["BlackBox", "Fitted", "check", "fit", "load", "warm_up"]
 
 
-def check(db: Connection, settings: Settings, spec: BlackBoxSpec, schema: Schema) -> None:
+def check(
+    db: Connection, settings: Settings, spec: BlackBoxSpec, schema: Schema, features: list[str]
+) -> None:
     """Refuse, before any job is queued, what cannot work."""
     if isinstance(spec, Builtin):
         return
@@ -43,7 +45,6 @@ def check(db: Connection, settings: Settings, spec: BlackBoxSpec, schema: Schema
         return supplied.check(spec, schema)
     if spec.labels and schema.task == "regression":
         raise Invalid("`labels` does not apply to regression. Remove it.")
-    features = [column.name for column in schema.features if column.name not in spec.columns()]
     if isinstance(spec, Uploaded):
         fitting.check(spec, uploads.get(db, spec.file, Invalid), schema.task, features)
     else:

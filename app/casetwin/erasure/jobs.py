@@ -8,6 +8,7 @@ from casetwin.case_bases.actions import by_id
 from casetwin.erasure.tables import erased
 from casetwin.jobs.attempt import Attempt
 from casetwin.models import actions
+from casetwin.models.recipes import features_of
 from casetwin.models.shapes import Recipe
 from casetwin.models.tables import versions
 from casetwin.models.training import train
@@ -40,11 +41,9 @@ def _check_settings(attempt: Attempt) -> None:
     """A host that is no longer allowed is the operator's to mend, and no reason to withdraw a version."""
     with attempt.service.db.read() as db:
         if version := db.execute(select(versions).where(_version(attempt))).first():
-            spec, schema = (
-                Recipe.model_validate(version.recipe).black_box,
-                by_id(db, version.case_base_id).schema,
-            )
-            black_boxes.check(db, attempt.service.settings, spec, schema)
+            recipe, schema = Recipe.model_validate(version.recipe), by_id(db, version.case_base_id).schema
+            features = features_of(recipe, schema)
+            black_boxes.check(db, attempt.service.settings, recipe.black_box, schema, features)
 
 
 def _drop_adaptations(attempt: Attempt) -> None:

@@ -37,8 +37,9 @@ def order(db: Connection, settings: Settings, by: Key, new: NewVersion) -> Versi
     given = {field: getattr(new, field) for field in new.model_fields_set & set(Recipe.model_fields)}
     recipe = Recipe.model_validate((parent.recipe if parent else {}) | given)
     policy = new.policy.model_dump() if new.policy else parent.policy if parent else None
-    _check(recipe, policy, case_base.schema)
-    black_boxes.check(db, settings, recipe.black_box, case_base.schema)
+    schema = case_base.schema
+    _check(recipe, policy, schema)
+    black_boxes.check(db, settings, recipe.black_box, schema, features_of(recipe, schema))
 
     number = model.latest + 1
     actions.update(db, model, latest=number)
