@@ -7,6 +7,7 @@ import pytest
 import making
 from casetwin import outbound
 from casetwin.problems import BlackBoxFailed, BlackBoxTimedOut, Invalid
+from casetwin.scoring.faults import Sifter
 from casetwin.settings import Settings
 from making import houses, loans
 from servers import ok, refused
@@ -122,6 +123,37 @@ def test_a_bad_reply_is_a_failure_and_only_a_passing_one_is_retried(fit, peer):
         assert len(peer.calls) == calls
     peer.reply, peer.calls = lambda body: by_area(body) if len(peer.calls) > 1 else (503, {}), []
     assert trained.solutions(rows[:1]) == [2000 * rows[0]["area"]]
+
+
+def refusing(status):
+    """Answers as `by_area`, unless an age is missing."""
+    return lambda body: (
+        (status, {}) if any(row[1] is None for row in body["dataframe_split"]["data"]) else by_area(body)
+    )
+
+
+def test_a_row_that_the_server_refuses_stops_no_other(api, name, peer):
+    peer.reply, rows = by_area, houses(100)
+    making.model(api, name, rows, black_box=remote(peer))
+    for status, bad in [(400, [7]), (422, [0, 99]), (500, range(70))]:
+        peer.reply = refusing(status)
+        sent = [row | {"age": None} if at in bad else row for at, row in enumerate(rows)]
+        scored = making.score(api, name, making.as_csv(sent))[1]
+        assert [at for at, row in enumerate(scored) if f"status {status}" in row["error"]] == list(bad)
+        assert all(float(row["solution"]) == 2000 * float(row["area"]) for row in scored if not row["error"])
+
+
+@pytest.mark.parametrize("answered", [0, 1])
+def test_a_server_that_refuses_every_row_is_not_asked_for_each(fit, peer, answered):
+    peer.reply, rows = by_area, houses(1000)
+    trained = fit(rows[:30], remote(peer))
+    sifter, table = Sifter(trained.black_box), trained.table(rows)
+    if answered:
+        sifter.answer(table, ())
+    peer.reply, peer.calls = lambda _: (400, {}), []
+    with pytest.raises(BlackBoxFailed, match=r"every row.*status 400"):
+        sifter.faults(table, ())
+    assert len(peer.calls) < len(rows) / 8
 
 
 def test_a_reply_that_trickles_times_out(fit, peer):

@@ -46,6 +46,38 @@ def test_supplied_answers_are_scored_and_queued_when_asked(api, name):
     assert doubtful and all(prediction["review"]["status"] == "pending" for prediction in doubtful)
 
 
+def test_queued_rows_keep_their_other_columns_and_get_a_reference(api, name):
+    rows = [
+        row | {"loan": f"L{at}", "day": f"{13 + at % 15}/01/2024", "branch": f"b{at % 9}", "fee": at}
+        for at, row in enumerate(making.loans(104))
+    ]
+    roles = {"id_column": "loan", "time_column": "day", "group_column": "branch", "ignore": "fee"}
+    making.register(api, name, rows[:100], **roles)
+    making.train(api, name, black_box={"algorithm": "linear"})
+    new = [making.features(row) for row in rows[100:]]
+    new[1]["fee"], new[2]["day"], new[3]["loan"] = "waived", "soon", "L" * 201
+    scored = score(api, name, as_csv(new), queue_reviews="true")[1]
+    assert "soon" in scored[2]["error"] and "200 characters" in scored[3]["error"]
+    assert {one["reference"]: one["features"] for one in recorded(api, name)} == {
+        "L100": new[0] | {"day": "2024-01-23"},
+        "L101": new[1] | {"day": "2024-01-24", "fee": None},
+    }
+    score(api, name, as_csv([new[0] | {"Reference": "007"}]), queue_reviews="true")
+    outcomes = {"outcomes": [{"reference": "007", "solution": "good"}]}
+    assert ok(api.post(f"/v1/models/{name}/outcomes", json=outcomes))["recorded"] == 1
+
+
+def test_answers_never_come_back_under_the_name_of_the_target(api, name):
+    queries = [making.features(row) | {"reference": at} for at, row in enumerate(making.loans(3))]
+    rows = [making.features(row) | {"Solution": row["repaid"]} for row in making.loans(100)]
+    making.register(api, name, rows, target="Solution")
+    making.train(api, name, black_box={"algorithm": "linear"})
+    scored = score(api, name, as_csv(queries), queue_reviews="true")[1]
+    assert "casetwin_solution" in scored[0]
+    sent = api.post(f"/v1/models/{name}/outcomes/file", files={"file": ("scored.csv", as_csv(scored))})
+    refused(sent, 422, "`Solution`")
+
+
 def test_a_row_that_an_uploaded_model_fails_on_stops_no_other(api, name):
     frame = pd.DataFrame(rows := making.houses(60))
     ridge = Ridge().fit(frame[["area", "age"]], frame["price"])

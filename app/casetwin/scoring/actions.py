@@ -50,8 +50,9 @@ def order(service: Service, key: Key, model: str, path: Path, options: ScoringOp
         version = models.find_ready(db, models.find(db, model), options.version)
         schema = case_bases.by_id(db, version.case_base_id).schema
     features = [name for name, _ in version.facts["features"]]
+    answers = answer_columns(version.recipe["black_box"])
     # A file that lacks a column, or cannot be read at all, is refused now and not by the job.
-    next(stream_queries(path, options, schema, features, answer_columns(version.recipe["black_box"])), None)
+    next(stream_queries(path, options, schema, features, answers, recorded=options.queue_reviews), None)
     with path.open("rb") as file:
         file_id = blobs.put(service.db, file)
     kept = options.model_dump(include=set(ScoringOptions.model_fields), exclude_none=True)

@@ -59,7 +59,8 @@ def _scored(
 ) -> Iterator[tuple[Partition, pl.DataFrame]]:
     served = scorer.served
     features = [feature.name for feature in served.facts.features]
-    chunks = stream_queries(source, options, served.schema, features, answer_columns(scorer.black_box))
+    answers = answer_columns(scorer.black_box)
+    chunks = stream_queries(source, options, served.schema, features, answers, recorded=scorer.queue_reviews)
     partitions = (partition for chunk in chunks for partition in scorer.ask(chunk))
     with Parallel() as parallel:
         while wave := list(islice(partitions, min(2 * effective_n_jobs(None), MOST_IN_MEMORY))):

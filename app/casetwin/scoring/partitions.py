@@ -11,7 +11,7 @@ from sqlalchemy import select
 
 from casetwin.black_boxes.interface import CannotAnswer
 from casetwin.case_bases.tables import cases, held
-from casetwin.files.cells import frame_of
+from casetwin.files.cells import fold, frame_of
 from casetwin.files.frames import as_json
 from casetwin.files.queries import BadRow
 from casetwin.files.streaming import Chunk
@@ -23,6 +23,7 @@ from casetwin.predictions.recording import Work
 from casetwin.predictions.serving import Served
 from casetwin.predictions.shapes import Item
 from casetwin.predictions.tables import predictions
+from casetwin.scoring.faults import Sifter
 from casetwin_models.cases import Answers
 from casetwin_models.policy import reason_names
 from casetwin_models.results import Assessment
@@ -49,7 +50,7 @@ class Partition:
 class Scorer:
     def __init__(self, served: Served, attempt: Attempt, queue_reviews: bool) -> None:
         self.served, self.attempt, self.queue_reviews = served, attempt, queue_reviews
-        version = served.head.version
+        version, self.sifter = served.head.version, Sifter(served.black_box)
         self.black_box: dict[str, Any] = version.recipe["black_box"]
         with served.database.read() as db:
             query = select(cases.c.row, cases.c.case_id).where(held(version.case_base_id, version.revision))
@@ -63,6 +64,9 @@ class Scorer:
         if self.queue_reviews or self.served.black_box.supplied:
             rows = as_json(chunk.values, [self.served.schema.column(name) for name in chunk.values.columns])
             items = [item_of(orjson.loads(row), self.black_box) for row in rows]
+            for item, reference in zip(items, chunk.references, strict=False):
+                if reference:
+                    item["reference"] = reference
         for start in range(0, chunk.cells.height, PARTITION_ROWS):
             stop = start + PARTITION_ROWS
             own = slice(*np.searchsorted(chunk.good, [start, stop]))
@@ -73,11 +77,13 @@ class Scorer:
             )
 
     def _answered(self, part: Partition) -> Partition:
-        answer = self.served.black_box.answer
+        answer = self.sifter.answer
         try:
             part.answers = answer(part.table, part.items) if len(part.good) else None
         except (BadRow, CannotAnswer):
-            self._find_faults(part, 0, len(part.good))
+            for position, cause in self.sifter.faults(part.table, part.items).items():
+                at = int(part.good[position])
+                part.faults[at] = f"Row {part.lines[at]}: {cause}"
             kept = np.flatnonzero(~np.isin(part.good, list(part.faults)))
             part.good, part.table, part.items = (
                 part.good[kept],
@@ -86,18 +92,6 @@ class Scorer:
             )
             part.answers = answer(part.table, part.items) if len(kept) else None
         return part
-
-    def _find_faults(self, part: Partition, start: int, stop: int) -> None:
-        """By halves, since a black box that fails does not say on which row."""
-        try:
-            self.served.black_box.answer(part.table.take(slice(start, stop)), part.items[start:stop])
-        except (BadRow, CannotAnswer) as error:
-            if stop - start == 1:
-                at = int(part.good[start])
-                part.faults[at] = f"Row {part.lines[at]}: {error}"
-            else:
-                self._find_faults(part, start, middle := (start + stop) // 2)
-                self._find_faults(part, middle, stop)
 
     def finish(self, part: Partition, assessment: Assessment | None) -> pl.DataFrame:
         """The partition's own cells, with the results beside them."""
@@ -110,8 +104,9 @@ class Scorer:
             results = self._results(part, part.answers, assessment)
         added = {name: values.gather(places) for name, values in zip(names, results, strict=True)}
         added["error"] = pl.Series([part.faults.get(at) for at in range(part.cells.height)], dtype=pl.String)
-        prefix = ""
-        while any(prefix + name in part.cells for name in added):
+        # An answer under the target's name could be sent back as an outcome.
+        prefix, taken = "", set(map(fold, [*part.cells.columns, self.served.schema.target.name]))
+        while any(prefix + name in taken for name in added):
             prefix += "casetwin_"
         return frame_of(part.cells.to_dict() | {prefix + name: values for name, values in added.items()})
 

@@ -9,7 +9,7 @@ from casetwin import outbound
 from casetwin.black_boxes import asked
 from casetwin.black_boxes.columns import Input, Outputs
 from casetwin.black_boxes.evidence import unlearned
-from casetwin.black_boxes.interface import BlackBox, Fitted, Progress
+from casetwin.black_boxes.interface import BlackBox, CannotAnswer, Fitted, Progress
 from casetwin.black_boxes.remote import protocols
 from casetwin.black_boxes.shapes import Remote
 from casetwin.files.schema import Schema, listed
@@ -26,6 +26,8 @@ REPLY_BYTES = 32 * MB
 PAUSES = (0.1, 0.4)
 """Seconds before each retry."""
 PASSING = {429, 502, 503, 504}
+REFUSING = {400, 422, 500}
+"""What a server may answer for one bad row. MLServer gives 500 for whatever its model raises."""
 ADVICE = {
     **dict.fromkeys((301, 302, 303, 307, 308), "Redirects are not followed; give the final `url`."),
     **dict.fromkeys((401, 403), "Check the `secret`."),
@@ -132,6 +134,8 @@ class Endpoint:
                     return reply
                 advice = ADVICE.get(status, "Its own log should say why.")
                 failure = f"The black box answered with status {status}. {advice}"
+                if status in REFUSING:
+                    raise CannotAnswer(failure)
                 if status not in PASSING:
                     break
             if time.monotonic() + pause >= deadline:
