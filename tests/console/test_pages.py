@@ -15,9 +15,22 @@ from casetwin.keys.key import ADMIN
 from casetwin.predictions.records import Search
 from casetwin.reviews.tables import reviews
 from casetwin.web.shapes import Paging
-from servers import ok
+from servers import ok, refused
 
 HOUSE = {"area": 123.25, "age": 61.0625, "district": "north"}
+
+
+def test_an_unknown_address_is_a_page_for_a_browser_and_a_problem_for_others(api, admin):
+    browser = {"Accept": "text/html,*/*"}
+    for path in ("/nowhere", "/keys/1/2/3/"):
+        page = admin.get(path, headers=browser, follow_redirects=True)
+        assert (page.status_code, admin.alert(page)) == (404, "There is no page at this address.")
+    for path in ("/keys/", "/docs", "/static/logo.svg", "/static-offline-docs/swagger-ui.css"):
+        assert admin.get(path, headers=browser, follow_redirects=True).status_code == 200
+    refused(api.get("/nowhere"), 404)
+    refused(api.post("/nowhere", headers=browser), 404)
+    refused(api.get("/v1/nowhere", headers=browser), 404)
+    refused(api.get("/v1/erasures", headers=browser), 405)
 
 
 def test_a_reviewer_is_blind_until_the_verdict(server, api, visitor, make_key, houses):

@@ -11,6 +11,7 @@ from casetwin.console.pages import (
     sign_in,
     training,
     trying,
+    unknown,
     uploads,
     versions,
 )
@@ -21,3 +22,5 @@ router = APIRouter()
 for part in PARTS:
     router.include_router(part.router)
 router.mount("/static", StaticFiles(packages=[("casetwin.console", "static")]))
+# Last, since it takes any address.
+router.include_router(unknown.router)
