@@ -49,6 +49,23 @@ def test_an_erased_prediction_goes_with_its_review(server, api, houses, name):
     assert not anywhere(server, f"street {name}") and not anywhere(server, answer["id"])
 
 
+def test_an_erased_case_does_not_come_back_through_a_repeat_of_its_query(server, api, name):
+    making.model(api, name, making.houses(60))
+    query = RARE | {"district": f"street {name}"}
+    for mode in ("live", "shadow"):
+        predict(api, name, query, reference="visit", mode=mode)
+    other = predict(api, name, making.houses(1)[0], reference="visit")
+    outcomes = [{"reference": "visit", "solution": RARE["price"]}]
+    ok(api.post(f"/v1/models/{name}/outcomes", json={"outcomes": outcomes}))
+    assert ok(api.post(f"/v1/models/{name}/retain", json={"withhold": 0.0}))["added"] == 2
+    making.ended(api, name, 2)
+
+    erasure = ok(api.post("/v1/erasures", json={"case_base": name, "case": "61"}), 202)
+    assert ok(api.post(f"/v1/models/{name}/retain", json={"withhold": 0.0}))["added"] == 0
+    assert erasure["predictions"] == 2 and api.get(f"/v1/predictions/{other['id']}").is_success
+    until(lambda: not anywhere(server, f"street {name}"))
+
+
 def test_a_version_that_cannot_be_rebuilt_is_withdrawn(api, name):
     rows = making.houses(20)
     making.model(api, name, rows)

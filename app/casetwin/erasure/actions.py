@@ -82,7 +82,7 @@ def _find(db: Connection, subject: Subject) -> tuple[list[Row[Any]], set[str]]:
             cases.c.case_id == subject.case,
         )
         rows = db.execute(stored.where(*named)).all()
-        prediction_ids = {row.prediction_id for row in rows if row.prediction_id}
+        prediction_ids = _with_repeats(db, {row.prediction_id for row in rows if row.prediction_id})
     else:
         model = models.find(db, subject.model or "")
         named = predictions.c.model_id == model.id, predictions.c.reference == subject.reference
@@ -91,6 +91,15 @@ def _find(db: Connection, subject: Subject) -> tuple[list[Row[Any]], set[str]]:
     return sorted(
         {row.row: row for row in (*rows, *retained)}.values(), key=lambda row: row.row
     ), prediction_ids
+
+
+def _with_repeats(db: Connection, prediction_ids: set[str]) -> set[str]:
+    """A repeat of the query, such as a shadow prediction, would be retained in the erased one's place."""
+    first = predictions.alias()
+    same = (predictions.c[name] == first.c[name] for name in ("model_id", "reference", "features"))
+    return prediction_ids.union(
+        db.scalars(select(predictions.c.id).where(first.c.id.in_(prediction_ids), *same))
+    )
 
 
 def _blank(db: Connection, row: Row[Any]) -> list[int]:
