@@ -171,6 +171,26 @@ def test_a_file_adds_the_cases_that_it_would_have_registered(api, name):
     assert [c["cells"] for c in cases_of(api, name)] == [c["cells"] for c in cases_of(api, f"{name}-whole")]
 
 
+def test_a_file_that_spells_categories_otherwise_is_told_so(api, name):
+    rows = "".join(f"0{n % 20},{n % 3},{['yes', 'no'][n % 2]}\n" for n in range(40))
+    ok(register(api, name, f"zip,Größe,sold\n{rows}", target="sold"))
+
+    def notes(rows):
+        more = {"file": f"zip,Gro\u0308ße,sold\n{rows}".encode()}
+        return ok(api.post(f"/v1/case-bases/{name}/files", files=more), 201)["notes"]
+
+    assert notes("011,1,yes\n099,2,no") == []
+    zips, labels = notes("11,1,true\n098,2,no")
+    assert zips.startswith("`zip` has `11`, where earlier cases have `011`.")
+    assert labels.startswith("`sold` has `true`, where earlier cases have `no`, `yes`.")
+
+
+def test_only_a_feature_is_said_to_be_free_to_miss(api, name):
+    ok(register(api, name))
+    for column, remedy in (("area", "Correct it, or leave it missing."), ("price", "Correct it.")):
+        refused(api.patch(f"/v1/case-bases/{name}/cases/1", json={"cells": {column: "big"}}), 422, remedy)
+
+
 def test_the_index_that_pandas_writes_into_parquet_is_no_feature_and_stops_no_file(api, name):
     frame = pd.DataFrame({"area": range(50, 80), "price": range(30)})
     joined = {"file": frame.set_axis([1, 0, 2] * 10).to_parquet()}

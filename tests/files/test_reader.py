@@ -76,6 +76,11 @@ SAME = {
     "currency": respelt("price", "${:,}".format),
     "units": respelt("area", "{} m²".format),
     "brackets": respelt("area", lambda n: f"({-n})" if n < 0 else n),
+    "brackets around a unit": respelt("area", lambda n: f"({-n} €)" if n < 0 else f"{n} €"),
+    "a minus before a unit": respelt("area", lambda n: f"{-n}- €" if n < 0 else f"{n} €"),
+    "signs before a currency": respelt("area", lambda n: f"\N{MINUS SIGN}${-n}" if n < 0 else f"+${n}"),
+    "currency code": respelt("area", "CHF {:.2f}".format),
+    "currency with letters": respelt("area", "R$ {}".format),
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 with no mark": CLEAN.encode("utf-16-le"),
@@ -90,9 +95,12 @@ SAME = {
     "capitals": FRAME.rename(columns=str.upper).to_csv(index=False),
     "joined files": FRAME[:9].to_csv(index=False) + FRAME[9:].to_csv(index=False),
     "total": CLEAN + ",,,Total,,2484000\n",
+    "german total": CLEAN + "Gesamtergebnis,,,,,2484000\n",
+    "total with no name": CLEAN + ",,,,,2484000\n",
+    "total above a footnote": CLEAN + ",,,All towns,,2484000\n,,,Exported on Monday,,\n",
     **{
         f"mark {mark}": FRAME.to_csv(index=False, na_rep=mark)
-        for mark in ("NA", "n/a", "?", "NULL", "-", "NaN")
+        for mark in ("NA", "n/a", "?", "NULL", "-", "NaN", "#DIV/0!")
     },
     **{
         p: dated(p)
@@ -200,6 +208,43 @@ def test_a_doubt_is_refused_with_the_option_that_settles_it(read, doubt):
 def test_a_broken_file_is_refused_with_the_place(read, content, options, message):
     with pytest.raises(Invalid, match=message):
         read(content, **options)
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ({"town": ["Köln", "Ko\u0308ln"]}, "how accents are encoded"),
+        ({"town": ["New York", "New\xa0York"]}, "in spacing"),
+        ({"born": ["01-MAR-55", "02-MAR-71"]}, "from 1969 to 2068"),
+        ({"rate": [0.12, *(f"{n}%" for n in range(20))]}, "0.5 is 0.5%"),
+        ({"fee": [f"{'$€'[n % 2]}{n}.50" for n in range(20)] * 2}, "looks like amounts or dates"),
+        ({"seen": [f"2024-03-{n + 1:02} 10:00 CET" for n in range(20)] * 2}, "looks like amounts or dates"),
+        ("a\tprice\n1.234\t1\n2.500\t2", "`.` was taken for the decimal mark"),
+        ({"town": ["Cork", "Cork Total", "Bonn", "Total"], "n": [1, None, 2, 3]}, "like totals: line 3."),
+    ],
+)
+def test_a_reading_that_may_not_be_what_was_meant_is_noted(read, content, note):
+    assert note in " ".join(read(content).notes)
+    assert note not in " ".join(read(CLEAN).notes)
+
+
+@pytest.mark.parametrize(("cells", "noted"), [("A2:A12", True), ("A12:B12", False)])
+def test_cells_that_are_merged_across_rows_are_noted(read, cells, noted):
+    def write(file):
+        with xlsxwriter.Workbook(file) as book:
+            table = book.add_worksheet()
+            table.write_row("A1", ["ward", "bed", "price"])
+            table.write_column("C2", range(11))
+            table.merge_range(cells, "north")
+
+    assert ("merged" in " ".join(read(written(write)).notes)) == noted
+
+
+@pytest.mark.parametrize(
+    "column", [[5, 2**53 + 1], [-(2**60) - 1, 2**60 + 1], [f"INV {n}" for n in range(20)]]
+)
+def test_codes_keep_every_character(read, column):
+    assert [row[1] for row in read({"code": column}).rows] == list(map(str, column))
 
 
 def test_a_late_accent_still_decides_the_encoding(read):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from casetwin.case_bases.summaries import find_subtotals, find_sum, without_total
 from casetwin.files import limits
 from casetwin.files.cells import Cells, frame_of
 from casetwin.files.frames import convert, misfit, values_of
@@ -17,7 +18,6 @@ from casetwin.files.reader import read_cells
 from casetwin.files.schema import Column, Schema, Task, quoted, with_role
 from casetwin.problems import Invalid
 
-TOTAL = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt):?$"
 EMPTY = {"number": pl.Float64(), "category": pl.String(), "datetime": MOMENT}
 
 
@@ -51,8 +51,8 @@ def conform(path: Path, options: ReadOptions, schema: Schema) -> Intake:
 def typed_cases(
     cells: Cells, columns: list[Column], sources: dict[str, str], notation: Notation
 ) -> tuple[pl.DataFrame, list[str]]:
-    """The cases that have a solution, and a note on those that have none."""
-    typed, notes = {}, []
+    """The rows that are cases, and notes on the others."""
+    typed = {}
     for column in columns:
         if (name := sources.get(column.name)) is None:
             typed[column.name] = pl.Series(dtype=EMPTY[column.type]).extend_constant(None, len(cells))
@@ -61,12 +61,23 @@ def typed_cases(
         if not misfits.is_empty():
             raise Invalid(misfit(cells, name, column, misfits[0]))
         _check_role(cells, column, typed[column.name])
-    if (target := with_role(columns, "target")) and (unsolved := typed[target.name].is_null()).any():
-        if unsolved.all():
-            raise Invalid(f"The target {quoted(target.name)} has no values. Every case needs its solution.")
-        notes.append(f"Left out for having no {quoted(target.name)}: {cells.places(unsolved.arg_true())}.")
-        typed = {name: values.filter(~unsolved) for name, values in typed.items()}
-    return frame_of(typed), notes
+    if (target := with_role(columns, "target")) is None:
+        return frame_of(typed), []
+    solved, notes = typed[target.name].is_not_null(), []
+    if not solved.any():
+        raise Invalid(f"The target {quoted(target.name)} has no values. Every case needs its solution.")
+    if not solved.all():
+        notes.append(f"Left out for having no {quoted(target.name)}: {cells.places((~solved).arg_true())}.")
+    if (total := find_sum(typed[target.name])) is not None:
+        notes.append(
+            f"Left out, since its {quoted(target.name)} is the sum of the rest: {cells.place(total)}."
+        )
+        solved = solved.scatter(total, False)
+    if len(subtotals := (solved & find_subtotals(columns, typed)).arg_true()):
+        notes.append(
+            f"Kept, though named like totals: {cells.places(subtotals)}. Delete any that is no case."
+        )
+    return frame_of({name: values.filter(solved) for name, values in typed.items()}), notes
 
 
 def _check_role(cells: Cells, column: Column, values: pl.Series) -> None:
@@ -85,7 +96,7 @@ def _check_role(cells: Cells, column: Column, values: pl.Series) -> None:
 
 
 def read_cases(path: Path, options: ReadOptions, expected: list[str]) -> Cells:
-    return _without_total(_without_headers(read_cells(path, options, expected)))
+    return without_total(_without_headers(read_cells(path, options, expected)))
 
 
 def _without_headers(cells: Cells) -> Cells:
@@ -97,17 +108,3 @@ def _without_headers(cells: Cells) -> Cells:
     return cells.where(
         ~is_header, f"Left out for repeating the header: {cells.places(is_header.arg_true())}."
     )
-
-
-def _without_total(cells: Cells) -> Cells:
-    last = len(cells) - 1
-    name = next((name for name in cells.names if cells.text(name)[last]), cells.names[0])
-    text = cells.text(name)
-    if not (last and text.tail(1).str.contains(TOTAL).any() and (text == text[last]).sum() == 1):
-        return cells
-    if all(cells.frame.row(last)) and text.is_duplicated().any():
-        return cells  # A whole case of a rare category.
-    note = (
-        f"{cells.place(last).capitalize()} starts with {quoted(text[last])}, so it was left out as a summary."
-    )
-    return cells.where(pl.int_range(last + 1, eager=True) < last, note)

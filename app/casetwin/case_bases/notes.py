@@ -2,8 +2,12 @@
 
 import polars as pl
 
-from casetwin.files.cells import Cells
+from casetwin.files.cells import Cells, fold
+from casetwin.files.frames import values_of
+from casetwin.files.inference import LEVELS
+from casetwin.files.notation import SAMPLE
 from casetwin.files.schema import Column, listed, quoted
+from casetwin.files.values import typed
 
 
 def about_target(target: Column, values: pl.Series, *, inferred: bool) -> list[str]:
@@ -28,6 +32,27 @@ def about_roles(columns: list[Column]) -> list[str]:
     for column in columns:
         if column.role == "time" and column.missing:
             notes.append(f"A case with no {quoted(column.name)} counts as being as late as any before it.")
+    return notes
+
+
+def about_respelling(columns: list[Column], earlier: pl.DataFrame, new: pl.DataFrame) -> list[str]:
+    """Categories of further cases that may be the earlier ones spelt otherwise, such as `Yes` or `true`."""
+    notes = []
+    for column in columns:
+        if column.type != "category" or column.role not in ("feature", "target", "group"):
+            continue
+        known, given = (values_of(part, column).drop_nulls().unique().sort() for part in (earlier, new))
+        if (unknown := given.filter(~given.is_in(known.implode())).head(SAMPLE).to_list()) and len(known):
+            usual = known.to_list()
+            if len(usual) > LEVELS:
+                spelt = {typed(fold(text)): text for text in usual}
+                unknown = [text for text in unknown if typed(fold(text)) in spelt]
+                usual = [spelt[typed(fold(text))] for text in unknown]
+            if unknown:
+                notes.append(
+                    f"{quoted(column.name)} has {listed(unknown)}, where earlier cases have {listed(usual)}. "
+                    "Each spelling is a category of its own."
+                )
     return notes
 
 

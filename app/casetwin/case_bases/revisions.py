@@ -16,6 +16,8 @@ from sqlalchemy import Column, ColumnElement, Connection, Row, select
 from casetwin.case_bases.case_base import CaseBase, by_id
 from casetwin.case_bases.drafts import Draft, drafting
 from casetwin.case_bases.intake import conform
+from casetwin.case_bases.loading import batches
+from casetwin.case_bases.notes import about_respelling
 from casetwin.case_bases.shapes import Change, Source
 from casetwin.case_bases.tables import case_bases, cases, held
 from casetwin.events.actions import record
@@ -88,6 +90,8 @@ def append(service: Service, key: Key, case_base: CaseBase, new: list[NewCase]) 
 def append_file(service: Service, key: Key, case_base: CaseBase, path: Path, options: ReadOptions) -> Change:
     intake = conform(path, options, case_base.schema)
     frame, id_column = intake.frame, case_base.schema.with_role("id")
+    _, first_cases = next(batches(service.db, case_base, case_base.revision))
+    notes = intake.notes + about_respelling(intake.columns, first_cases, frame)
     with _revising(service, case_base) as (draft, base):
         if id_column:
             ids = values_of(frame, id_column)
@@ -101,12 +105,19 @@ def append_file(service: Service, key: Key, case_base: CaseBase, path: Path, opt
         missing = Counter({values.name: values.null_count() for values in frame})
         with draft.publish() as db:
             change = _advance(db, key, base, "cases.added", missing, added=frame.height)
-    return change.model_copy(update={"notes": intake.notes})
+    return change.model_copy(update={"notes": notes})
 
 
 def correct(
-    service: Service, key: Key, case_base: CaseBase, case_id: str, changes: Mapping[str, Any]
+    service: Service,
+    key: Key,
+    case_base: CaseBase,
+    case_id: str,
+    changes: Mapping[str, Any],
+    source: Source = "api",
+    confidence: float | None = None,
 ) -> Change:
+    """`source` and `confidence` describe the solution, and so are stored only if that changes."""
     with _revising(service, case_base) as (draft, base):
         old, schema = _current(service, base, case_id), base.schema
         before = orjson.loads(old.cells)
@@ -115,7 +126,7 @@ def correct(
             raise Invalid("A case keeps its id. Delete it, and add it again under the new one.")
         changed = {"added": base.revision + 1, "cells": to_json(cells)}
         if cells[schema.target.name] != before[schema.target.name]:
-            changed["confidence"] = None  # The reviewer's certainty was of the old solution.
+            changed |= {"source": source, "confidence": confidence}
         missing = Counter(_blanks(cells))
         missing.subtract(_blanks(before))
         with draft.publish() as db:

@@ -1,6 +1,7 @@
 """A table as text: what every format is read into, before anything is given a type."""
 
 import time
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -93,7 +94,8 @@ class Cells:
 
 
 def fold(name: str) -> str:
-    return " ".join(name.casefold().split())
+    """The same for texts that differ only in letter case, in spacing, or in how accents are encoded."""
+    return " ".join(unicodedata.normalize("NFC", name.casefold()).split())
 
 
 def frame_of(columns: dict[str, pl.Series]) -> pl.DataFrame:

@@ -5,7 +5,9 @@ from contextlib import suppress
 import polars as pl
 
 from casetwin.files import limits
-from casetwin.files.cells import Cells
+from casetwin.files.cells import Cells, fold
+from casetwin.files.dates import CENTURY_TURNS
+from casetwin.files.frames import each
 from casetwin.files.notation import SAMPLE, Ambiguous, Notation, bare, is_date, is_mark, is_number
 from casetwin.files.schema import Column, Spelling, listed, quoted
 from casetwin.files.values import BOOLEANS, EXACT, typed
@@ -15,10 +17,15 @@ from casetwin_models.table import FeatureType
 LEVELS = 12
 """Up to this many distinct values may well be the levels of a category, whatever they look like."""
 STRAY_SHARE = 0.01
-UNIT = r"^[-(]?([$€£¥₹])|[0-9]\s?([$€£¥₹%])$|[0-9]\s([\p{L}°][\p{L}²³/]{0,4})$"
+UNIT = (
+    r"^[-+\u2212(]?([A-Z]{0,2}\p{Sc})|^([A-Z]{3})\s-?[0-9][0-9.,'\u2019]*[.,][0-9]{2}$"
+    r"|[0-9][-)]?\s?([\p{Sc}%])[-)]?$|[0-9][-)]?\s([\p{L}°][\p{L}²³/]{0,4})\)?$"
+)
+"""Letters in front are a currency only before an amount with cents: `INV 1042` is a name."""
+FIGURES = r"[0-9][.,][0-9]{2}\b|[0-9]:[0-9]{2}\b|\p{L}\.? (19|20)[0-9]{2}$"
 INFINITY = r"(?i)^[-+]?inf(inity)?$"
 CODE = r"^0[0-9]+$"
-LONG_CODE = r"^[0-9]{16,}$"
+LONG_CODE = r"^-?[0-9]{16,}$"
 
 
 class Inference:
@@ -50,9 +57,15 @@ class Inference:
         sample = values.gather_every(len(values) // SAMPLE + 1)
         if dates and is_date(sample).sum() * 2 > len(sample):
             return self._mostly_dates(name, varied, marks)
-        if len(values) <= SAMPLE and len(alike := values.filter(values.str.to_lowercase().is_duplicated())):
+        if varied and sample.str.contains(FIGURES).sum() * 2 > len(sample):
             self.notes.append(
-                f"{quoted(name)} has categories that differ only in letter case: {listed(alike)}."
+                f"{quoted(name)} looks like amounts or dates, but was read as categories. If it holds such, "
+                "write amounts in one unit, and dates as 2024-12-31 or 2024-12-31T14:30:00+01:00."
+            )
+        if len(values) <= SAMPLE and len(alike := values.filter(each(values, fold).is_duplicated())):
+            self.notes.append(
+                f"{quoted(name)} has categories that differ only in letter case, in spacing or in how "
+                f"accents are encoded: {listed(alike)}."
             )
         return self.category(name)
 
@@ -68,7 +81,10 @@ class Inference:
         """`numbers` and `words` are the distinct values of each kind."""
         text, varied = self.cells.text(name), len(numbers) > LEVELS
         has_decimals = numbers.str.contains(r"[.,][0-9]*[1-9]").any()
-        if not has_decimals and (numbers.str.contains(CODE).any() or numbers.str.contains(LONG_CODE).all()):
+        # As a float, a long whole number would lose its last digits.
+        long = numbers.filter(numbers.str.contains(LONG_CODE)).cast(pl.Float64)
+        are_long = len(long) == len(numbers) or (long.abs() >= EXACT).any()
+        if not has_decimals and (numbers.str.contains(CODE).any() or are_long):
             self.notes.append(
                 f"{quoted(name)} holds codes, with leading zeros or many digits, and was read as categories. "
                 "If they are amounts, name it in `numeric`."
@@ -129,6 +145,12 @@ class Inference:
 
     def _datetime(self, name: str, marks: tuple[str, ...]) -> Column:
         self.notation.dates(self.cells, name)
+        text = self.cells.text(name).drop_nulls().head(SAMPLE)
+        if is_date(text.filter(~text.str.contains("[0-9]{4}"))).any():
+            self.notes.append(
+                f"{quoted(name)} has years of two digits. They were taken to stand last, and to be from "
+                f"{1900 + CENTURY_TURNS} to {1999 + CENTURY_TURNS}. If they are not, write them in full."
+            )
         return Column(name=name, type="datetime", marks=marks, date_order=self.notation.orders.get(name))
 
     def _stray(self, name: str, words: pl.Series, kind: str) -> Invalid:

@@ -18,6 +18,7 @@ T = TypeVar("T")
 MARKS = (
     "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil",
     "missing", "\\n", "?", ".", "..", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}",
+    "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv", "#wert!", "#valeur!",
 )  # fmt: skip
 """What stands for a missing value among numbers or dates, in lower case."""
 MOMENT = pl.Datetime("us", "UTC")
@@ -46,12 +47,16 @@ class Notation:
         self.options = options
         self.decimals: dict[str, DecimalMark] = {}
         self.orders: dict[str, DateOrder] = {}
-        self.notes: dict[str, str] = {}
+        self.notes: dict[tuple[str, str], str] = {}
         self._evidence: dict[object, list[Any]] = {}
 
     def numbers(self, cells: Cells, name: str, unit: str | None = None) -> pl.Series:
         """A column as floats, null where a cell is not a number."""
         text = bare(cells.text(name), unit)
+        if unit == "%" and is_number(cells.text(name)).any():
+            self.notes[name, "unit"] = (
+                f"{quoted(name)} holds percentages, so a bare number was read as one too: 0.5 is 0.5%."
+            )
         mark = self.options.decimal or self.decimals.get(name)
         plain = text.cast(pl.Float64, strict=False)
         is_plain = plain.null_count() == text.null_count() and plain.is_finite().all()
@@ -79,15 +84,14 @@ class Notation:
         others = self._shown(cells, _decimal_shown)
         if len(others) == 1 and cells.separator not in (",", None):
             return others[0]
-        if "," not in example and (
-            cells.separator not in (";", None) or self._has_decimal_points(cells, name)
-        ):
+        if "," not in example and self._has_decimal_points(cells, name):
             return "."
-        if cells.separator in (",", None):
+        if cells.separator in (",", None) or (cells.separator != ";" and "," not in example):
             mark: DecimalMark = "," if others == [","] else "."
-            reading = readings[mark][doubtful[0]]
-            self.notes[name] = (
-                f"In {quoted(name)}, {quoted(example)} was read as {reading:g}. `decimal` overrules this."
+            # With no cell of the file: notes are stored, and erasure could not find it as it was spelt.
+            self.notes[name, "decimal"] = (
+                f"In {quoted(name)}, `{mark}` was taken for the decimal mark, and `{',.'[mark == ',']}` for "
+                "the thousands separator. `decimal` overrules this."
             )
             return mark
         raise Ambiguous(
@@ -146,7 +150,9 @@ def is_date(text: pl.Series) -> pl.Series:
 def bare(text: pl.Series, unit: str | None) -> pl.Series:
     """Without the unit, and with a plain minus sign where accountants write (5) or 5-."""
     if unit:
-        text = text.str.replace(rf"^([-(]?){re.escape(unit)}\s?|\s?{re.escape(unit)}$", "$1")
+        text = text.str.replace(
+            rf"^([-+\u2212(]?){re.escape(unit)}\s?|\s?{re.escape(unit)}([-)]?)$", "${1}${2}"
+        )
     if not text.str.contains("\N{MINUS SIGN}|[-)]$").any():
         return text
     return text.str.replace("\N{MINUS SIGN}", "-").str.replace(r"^\((.*[0-9])\)$|^(.*[0-9])-$", "-${1}${2}")

@@ -22,7 +22,12 @@ from casetwin.problems import Invalid
 DAMAGE = (
     fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError,
 )  # fmt: skip
+MERGED = (
+    "The workbook has cells that are merged across rows. Only the first row gets the value, and it is "
+    "missing in the others. If they should have it, unmerge and fill them."
+)
 
+_merged = re.compile(rb"""mergeCell ref=["'][A-Z]+(\d+):[A-Z]+(?!\1\b)\d""").search
 _places = re.compile(rb"""\sr=["']([A-Za-z]{1,9})(\d{1,18})["'][^<>/]*>""").findall
 _shared = re.compile(rb"""\st=["']s["'][^<>]*>\s*<[\w:]*v>(\d{1,18})""").findall
 _shared_ends = re.compile(rb"</(?:\w+:)?si>").finditer
@@ -32,6 +37,7 @@ def read_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -
     options.refuse("an xlsx file", "encoding", "separator")
     try:
         _check_size(path)
+        notes: tuple[str, ...] = (MERGED,) * _merges_rows(path)
         book = fastexcel.read_excel(path.read_bytes())
         name, frame = _choose(book, options.sheet, expected)
     except DAMAGE:
@@ -39,9 +45,8 @@ def read_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -
             "The file is a zip archive, but not an xlsx workbook that can be read. Unpack it, or save it "
             "again as xlsx or CSV."
         ) from None
-    notes: tuple[str, ...] = ()
     if len(book.sheet_names) > 1 and not options.sheet:
-        notes = (f"The sheet {quoted(name)} was read. `sheet` chooses among {listed(book.sheet_names)}.",)
+        notes += (f"The sheet {quoted(name)} was read. `sheet` chooses among {listed(book.sheet_names)}.",)
     rows = enumerate(map(list, frame.iter_rows()), 1)
     return read_grid(rows, options, expected, Cells(pl.DataFrame(), pl.Series(), "row", notes=notes))
 
@@ -66,6 +71,11 @@ def _check_size(path: Path) -> None:
                     columns = max(columns, *map(_column_number, set(letters)))
                     check_size(rows, columns, whole=True)
         check_unpacked(sum(uses[at] * (end - start) for at, (start, end) in enumerate(pairwise(ends))))
+
+
+def _merges_rows(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return any(_merged(block) for member in archive.infolist() for block in _blocks(archive, member))
 
 
 def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:

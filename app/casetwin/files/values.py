@@ -108,7 +108,8 @@ def not_a(column: Column, value: object) -> Invalid:
         "datetime": "a date such as 2024-12-31 or 2024-12-31T14:30:00Z",
     }[column.type]
     given = "a nested value" if isinstance(value, dict | list) else quoted(value)
-    return Invalid(f"{quoted(column.name)} must be {wanted}, not {given}. Correct it, or leave it missing.")
+    remedy = "Correct it" if column.role == "target" else "Correct it, or leave it missing"
+    return Invalid(f"{quoted(column.name)} must be {wanted}, not {given}. {remedy}.")
 
 
 def _text(column: Column, value: str) -> str | None:
