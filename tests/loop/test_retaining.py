@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,8 +97,53 @@ def test_verdicts_are_retained_when_asked_and_a_late_outcome_corrects_the_case(a
     ok(api.delete(f"/v1/case-bases/{name}/cases/{cases[queued[1]]['id']}"))
     late = retain(api, name, verdicts=True)
     assert (late["added"], late["corrected"], late["version"]) == (0, 1, 3)
-    assert retained(api, name)[queued[0]]["cells"]["repaid"] == truth
+    case = retained(api, name)[queued[0]]
+    assert (case["cells"]["repaid"], case["source"], case["confidence"]) == (truth, "outcome", None)
+    assert case["chance"] == cases[queued[0]]["chance"]
     assert retain(api, name, verdicts=True)["version"] is None
+
+
+def test_a_correction_by_an_admin_stands_until_the_truth_changes_again(api, name):
+    making.model(api, name, houses(), policy={"min_confidence": 1.0})
+    made = predict(api, name, houses(1, seed=1)[0])["id"]
+    verdict, said = f"/v1/reviews/{made}/verdict", {"verdict": "correct", "certainty": 0.7}
+    ok(api.post(verdict, json=said | {"solution": 35}))
+    ended(api, name, retain(api, name, verdicts=True)["version"])
+
+    def after_retaining():
+        retain(api, name, verdicts=True)
+        case = retained(api, name)[made]
+        return case["cells"]["price"], case["source"], case["confidence"]
+
+    ok(api.patch(f"/v1/case-bases/{name}/cases/301", json={"cells": {"price": 350_000}}))
+    ok(api.delete(f"/v1/models/{name}/versions/2"))
+    assert after_retaining() == (350_000, "api", None)
+    ok(api.post(verdict, json=said | {"solution": 360_000, "amend": True}))
+    assert after_retaining() == (360_000, "verdict", 0.7)
+
+
+def test_what_is_left_once_the_doubtful_were_retained_is_no_random_sample(api, name):
+    making.model(api, name, loans(), policy={"review_budget": 0.3}, audit_rate=0.0)
+    rows = loans(100, seed=1)
+    made = predict_all(api, name, rows, cases=0)
+    doubtful = [one["id"] for one in made if one["decision"] == "review"]
+    for one in doubtful:
+        ok(api.post(f"/v1/reviews/{one}/verdict", json={"verdict": "confirm"}))
+    assert retain(api, name, verdicts=True, withhold=0.0)["added"] == len(doubtful)
+
+    report(api, name, made, rows)
+    assert retain(api, name, withhold=0.0)["added"] == len(made) - len(doubtful)
+    assert None not in {case["chance"] for case in retained(api, name).values()}
+
+
+def test_calls_at_the_same_time_retain_each_prediction_once(api, name):
+    making.model(api, name, houses())
+    made = live_through(api, name, houses(100, seed=1))
+    with ThreadPoolExecutor(3) as pool:
+        calls = list(pool.map(lambda _: retain(api, name), range(3)))
+    assert [call["version"] for call in calls if call["version"]] == [2]
+    assert ok(api.get(f"/v1/case-bases/{name}"))["cases"] == 380
+    assert list(retained(api, name)) == [one["id"] for one in made[:80]]
 
 
 def test_outcomes_pass_as_random_only_if_they_came_regardless_of_doubt(api, name):

@@ -53,8 +53,8 @@ def retain(service: Service, by: Key, name: str, wanted: Retain) -> Retained:
         period = Period(db, model.id, base.id, kept) if kept else None
         corrections = _corrections(db, model.id, base)
 
-    for case_id, solution in corrections.items():
-        correct(service, by, base, case_id, {base.schema.target.name: solution})
+    for case_id, new_truth in corrections.items():
+        correct(service, by, base, case_id, new_truth.cells, new_truth.source, new_truth.confidence)
     change = case_bases.append(service, by, base, new)
     if change.added:
         _erase_orphans(service, by, base, change.revision)
@@ -125,19 +125,31 @@ def _chances_of_outcomes(
     return {row.id: period.chance(row.stratum) for row in outcomes}
 
 
-def _corrections(db: Connection, model_id: int, base: CaseBase) -> dict[str, Any]:
-    """New solutions by case id, for truths that have changed since the last call, as by a late outcome."""
+def _corrections(db: Connection, model_id: int, base: CaseBase) -> dict[str, NewCase]:
+    """New solutions by case id, for truths that have changed since they were retained, as by a late outcome.
+
+    A truth is compared with what retaining last wrote, or it would undo an admin's correction.
+    """
     last = select(func.max(retentions.c.created)).join_from(retentions, versions)
     since, target = db.scalar(last.where(versions.c.model_id == model_id)) or 0, base.schema.target
+    earlier = cases.alias()
+    retained = (
+        select(earlier.c.cells)
+        .where(earlier.c.prediction_id == cases.c.prediction_id, earlier.c.source != "api")
+        .where(in_case_base(base.id, earlier))
+        .order_by(earlier.c.added.desc())
+        .limit(1)
+    )
     changed = (
-        select(cases.c.case_id, cases.c.cells, truths.c.solution)
+        select(cases.c.case_id, cases.c.cells, retained.scalar_subquery().label("retained"), truths)
         .join_from(truths, cases, cases.c.prediction_id == truths.c.prediction_id)
         .where(truths.c.model_id == model_id, truths.c.created > since, held(base.id, base.revision))
     )
     return {
-        case_id: solution
-        for case_id, cells, truth in db.execute(changed)
-        if (solution := read_cell(target, orjson.loads(truth))) != orjson.loads(cells)[target.name]
+        row.case_id: NewCase({target.name: solution}, row.source, confidence=row.certainty)
+        for row in db.execute(changed)
+        if (solution := read_cell(target, orjson.loads(row.solution)))
+        not in (orjson.loads(cells)[target.name] for cells in (row.cells, row.retained))
     }
 
 

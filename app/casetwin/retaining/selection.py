@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, case, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Exists, FromClause, Row, case, exists, func, select
 
 from casetwin.case_bases.tables import cases
 from casetwin.outcomes.tables import truths, withheld
@@ -29,12 +29,12 @@ STRATUM = case(
 QUEUED = exists().where(reviews.c.prediction_id == predictions.c.id)
 
 
-def in_case_base(case_base_id: int) -> ColumnElement[bool]:
+def in_case_base(case_base_id: int, table: FromClause = cases) -> ColumnElement[bool]:
     """For cases that are looked up by their prediction. Adding 0 keeps the planner off the other index."""
-    return cases.c.case_base_id + 0 == case_base_id
+    return table.c.case_base_id + 0 == case_base_id
 
 
-def is_retained(prediction_id: ColumnElement[str], case_base_id: int) -> ColumnElement[bool]:
+def is_retained(prediction_id: ColumnElement[str], case_base_id: int) -> Exists:
     """Whether it has ever been a case there. One that was deleted does not come back."""
     return exists().where(cases.c.prediction_id == prediction_id, in_case_base(case_base_id))
 
@@ -67,7 +67,11 @@ def candidates(
 
 
 class Period:
-    """Some candidates, set against all predictions from the first to the last of them that are not cases."""
+    """Some candidates, set against all predictions from the first to the last of them.
+
+    Only those that were retained as a random sample are left out. Without the ones that were selected, as
+    by review, the easy rest would pass for the whole.
+    """
 
     def __init__(self, db: Connection, model_id: int, case_base_id: int, sample: Sequence[Row[Any]]) -> None:
         made = (
@@ -75,7 +79,7 @@ class Period:
             .where(
                 predictions.c.model_id == model_id,
                 predictions.c.id.between(sample[0].id, sample[-1].id),
-                ~is_retained(predictions.c.id, case_base_id),
+                ~is_retained(predictions.c.id, case_base_id).where(cases.c.chance.is_(None)),
             )
             .subquery()
         )
