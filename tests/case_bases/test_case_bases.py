@@ -185,6 +185,15 @@ def test_a_file_that_spells_categories_otherwise_is_told_so(api, name):
     assert labels.startswith("`sold` has `true`, where earlier cases have `no`, `yes`.")
 
 
+def test_an_id_that_is_spelt_otherwise_is_noted_since_it_doubles_its_case(api, name):
+    ok(register(api, name, id_column="ref"))
+    added = api.post(
+        f"/v1/case-bases/{name}/files", files={"file": houses(2, 29).replace("h/", "H/").encode()}
+    )
+    [note] = ok(added, 201)["notes"]
+    assert note.startswith("`ref` has `H/29`, where earlier cases have `h/29`.")
+
+
 def test_only_a_feature_is_said_to_be_free_to_miss(api, name):
     ok(register(api, name))
     for column, remedy in (("area", "Correct it, or leave it missing."), ("price", "Correct it.")):

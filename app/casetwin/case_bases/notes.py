@@ -39,7 +39,7 @@ def about_respelling(columns: list[Column], earlier: pl.DataFrame, new: pl.DataF
     """Categories of further cases that may be the earlier ones spelt otherwise, such as `Yes` or `true`."""
     notes = []
     for column in columns:
-        if column.type != "category" or column.role not in ("feature", "target", "group"):
+        if column.type != "category" or column.role == "ignored":
             continue
         known, given = (values_of(part, column).drop_nulls().unique().sort() for part in (earlier, new))
         if (unknown := given.filter(~given.is_in(known.implode())).head(SAMPLE).to_list()) and len(known):
@@ -51,7 +51,7 @@ def about_respelling(columns: list[Column], earlier: pl.DataFrame, new: pl.DataF
             if unknown:
                 notes.append(
                     f"{quoted(column.name)} has {listed(unknown)}, where earlier cases have {listed(usual)}. "
-                    "Each spelling is a category of its own."
+                    "Each spelling is a value of its own."
                 )
     return notes
 
