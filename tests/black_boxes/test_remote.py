@@ -2,10 +2,12 @@ import itertools
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import making
 from casetwin import outbound
+from casetwin.client import Client
 from casetwin.problems import BlackBoxFailed, BlackBoxTimedOut, Invalid
 from casetwin.scoring.faults import Sifter
 from casetwin.settings import Settings
@@ -40,6 +42,42 @@ def test_raw_columns_go_out_in_batches_and_answers_come_back_untouched(fit, peer
     assert trained.solutions([{"area": 0.1, "age": None, "district": "new"}]) == [200]
     sent = {"columns": ["area", "age", "district"], "data": [[0.1, None, "new"]]}
     assert peer.calls[-1][1] == {"dataframe_split": sent}
+
+
+@pytest.mark.parametrize("protocol", ["mlflow", "oip"])
+def test_a_missing_text_reaches_a_servers_pandas_as_nan_alone_as_among_others(fit, peer, protocol):
+    def reply(body):
+        if protocol == "mlflow":
+            districts = pd.DataFrame(**body["dataframe_split"])["district"]
+        else:
+            sent = body["inputs"][2]
+            districts = pd.Series(sent["data"], dtype=float if sent["datatype"] == "FP64" else None)
+        data = [float(district != district) for district in districts]
+        outputs = {"outputs": [{"name": "y", "shape": [len(data)], "data": data}]}
+        return {"predictions": data} if protocol == "mlflow" else outputs
+
+    peer.reply, rows = reply, houses(30)
+    trained, lacking = fit(rows, remote(peer, protocol)), rows[0] | {"district": None}
+    assert trained.solutions([lacking, rows[0]]) == [1, 0]
+    assert trained.solutions([lacking]) == [1]
+
+
+def test_learned_cases_in_other_letter_case_do_not_pass_as_unseen(fit, peer):
+    marks = ["train", "Train", "test"]
+    peer.reply, rows = by_area, [row | {"split": marks[at % 3]} for at, row in enumerate(houses(90))]
+    with pytest.raises(Invalid, match="`Train`, in other letter case"):
+        fit(rows, remote(peer, trained_on={"column": "split", "values": ["train"]}))
+    trained = fit(rows, remote(peer, trained_on={"column": "split", "values": ["train", "Train"]}))
+    assert trained.evidence.rows.tolist() == list(range(2, 90, 3))
+
+
+def test_the_client_has_a_frames_texts_sent_as_texts(server, name, peer):
+    frame = pd.DataFrame(houses(60)).assign(district=["1", "2"] * 30, split=["a", "b"] * 30)
+    peer.reply = by_area
+    with Client(server.url, server.key) as client:
+        box = remote(peer, trained_on={"column": "split", "values": ["a"]})
+        client.train(name, frame, "price", black_box=box)
+    assert {row[2] for _, body in peer.calls for row in body["dataframe_split"]["data"]} == {"2"}
 
 
 def test_learned_cases_are_not_put_to_it(fit, peer):

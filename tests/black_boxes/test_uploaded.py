@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import making
@@ -29,7 +29,7 @@ from casetwin.black_boxes.columns import Input
 from casetwin.black_boxes.uploaded import files, serving
 from casetwin.black_boxes.uploaded.onnx_model import OnnxModel
 from casetwin.black_boxes.uploaded.skops_model import SkopsModel
-from casetwin.problems import BlackBoxFailed, BlackBoxTimedOut, Invalid, TooLarge
+from casetwin.problems import BlackBoxFailed, BlackBoxTimedOut, Invalid, Problem, TooLarge
 from making import houses, loans
 from servers import ok, refused
 
@@ -149,6 +149,81 @@ def test_codes_reach_an_encoder_that_stands_behind_another_step(fit, upload, lev
     rows = frame.assign(price=prices).replace({np.nan: None}).to_dict("records")
     trained = fit(rows, upload(skops.io.dumps(model)))
     assert trained.solutions(rows) == pytest.approx(model.predict(frame), 1e-5)
+
+
+def exported(model, frame):
+    return to_onnx(model, frame[:1].astype({"age": np.float32})).SerializeToString()
+
+
+@pytest.mark.parametrize("levels", [[" a", " b"], [" 1", " 2"], ["1.0", "2.5"], ["a", np.nan]], ids=str)
+def test_an_onnx_encoder_gets_its_texts_as_it_lists_them(fit, upload, levels):
+    frame, prices = by_level(levels, object)
+    model = over_columns(Ridge(), ["kind"], ["age"]).fit(frame, prices)
+    rows = frame.assign(price=prices).replace({np.nan: None}).to_dict("records")
+    trained = fit(rows, upload(exported(model, frame)))
+    assert trained.solutions(rows) == pytest.approx(model.predict(frame), 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("levels", "save", "words"),
+    [
+        (["1.1", "1.10"], exported, "`categorical`"),
+        (["2024-01", "2024-02"], exported, "`categorical`"),
+        (["a", "a "], exported, "tells apart `a`, `a `"),
+        (["a", "a "], None, "tells apart `a`, `a `"),
+        (["a", "", np.nan], None, "tells apart blank texts and missing values"),
+    ],
+)
+def test_categories_that_a_case_base_reads_as_one_are_refused(fit, upload, levels, save, words):
+    frame, prices = by_level(levels)
+    model = over_columns(Ridge(), ["kind"], ["age"]).fit(frame, prices)
+    rows = frame.assign(price=prices).replace({np.nan: None}).to_dict("records")
+    with pytest.raises(Problem, match=words):
+        fit(rows, upload(save(model, frame) if save else skops.io.dumps(model)))
+
+
+def test_long_whole_numbers_reach_the_encoder_exactly_beside_a_missing_one(fit, upload):
+    frame, prices = by_level([2**60 + 1, 2**60 + 2])
+    model = over_columns(Ridge(), ["kind"], ["age"]).fit(frame, prices)
+    trained = fit(rows := frame.assign(price=prices).to_dict("records"), upload(skops.io.dumps(model)))
+    answers = trained.solutions([*rows, rows[0] | {"kind": None}])
+    assert answers[:-1] == pytest.approx(model.predict(frame), 1e-5)
+    with pytest.raises(Invalid, match="long codes"):
+        fit(rows, upload(skops.io.dumps(model)), numeric=["kind"])
+
+
+def test_a_long_code_goes_to_an_integer_input_exactly_or_not_at_all():
+    def numbers(*codes):
+        return Input("card", "category", np.array(codes, object)).numbers(np.int64).tolist()
+
+    assert numbers(str(2**53 + 1), "7") == [2**53 + 1, 7]
+    with pytest.raises(BlackBoxFailed, match="so large a number"):
+        numbers(str(2**62 + 1))
+
+
+@pytest.mark.parametrize("first", [SimpleImputer(strategy="most_frequent"), FunctionTransformer()], ids=str)
+def test_codes_are_followed_through_steps_that_drop_their_names(fit, upload, first):
+    frame, prices = by_level(["1", "2"], object)
+    moved = make_column_transformer((first, ["kind"]), remainder="passthrough")
+    model = make_pipeline(moved, over_columns(Ridge(), [0], [1])).fit(frame, prices)
+    trained = fit(rows := frame.assign(price=prices).to_dict("records"), upload(skops.io.dumps(model)))
+    assert trained.solutions(rows) == pytest.approx(model.predict(frame), 1e-5)
+
+
+def test_dates_that_a_model_computes_with_are_refused(fit, upload):
+    days = pd.date_range("2024-01-01", periods=len(HOUSES), unit="ns")
+    model = make_pipeline(StandardScaler(), Ridge()).fit(pd.DataFrame({"sold": days}), PRICES)
+    rows = HOUSES.assign(sold=days.strftime("%Y-%m-%d")).to_dict("records")
+    with pytest.raises(Invalid, match="dates in `sold`"):
+        fit(rows, upload(skops.io.dumps(model)))
+
+
+def test_a_query_on_a_split_goes_the_way_that_the_model_sends_it(fit, upload):
+    frame = pd.DataFrame({"rooms": HOUSES["age"] % 12 * 2})
+    prices = 1000.0 * frame["rooms"]
+    model = make_pipeline(SimpleImputer(), StandardScaler(), DecisionTreeRegressor()).fit(frame, prices)
+    trained = fit(frame.assign(price=prices).to_dict("records"), upload(skops.io.dumps(model)))
+    assert trained.solutions((frame + 1).to_dict("records")) == model.predict(frame + 1).tolist()
 
 
 BY_TYPE = make_pipeline(

@@ -141,6 +141,9 @@ def test_a_deployment_that_fails_leaves_nothing_behind(client, name):
         client.deploy(name, model, frame, "price", trained_on="none", tolerence=5)
     with pytest.raises(JobFailed, match="trained_on"):
         client.deploy(name, model, frame.assign(price=-frame["price"]), "price", trained_on="all")
+    timed = frame.assign(age=pd.to_timedelta(frame["age"], unit="D"))
+    with pytest.raises(BadInput, match="'age' as a duration"):
+        client.deploy(name, model, timed, "price", trained_on="none")
     assert stored(client, name) == []
 
 

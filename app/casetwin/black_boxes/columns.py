@@ -9,7 +9,7 @@ import numpy as np
 from casetwin.black_boxes.interface import CannotAnswer
 from casetwin.files.dates import write_date
 from casetwin.files.schema import quoted
-from casetwin.files.values import typed, whole
+from casetwin.files.values import EXACT, typed, whole
 from casetwin_models.table import Array, FeatureType, Table
 
 Outputs: TypeAlias = dict[str, Array]
@@ -41,10 +41,11 @@ class Input(NamedTuple):
                     f"The black box takes {quoted(self.name)} as a number, but it holds text. Use a model "
                     "that encodes its own categories, or give their codes."
                 )
-            values = np.array([read[text] for text in values], np.float64)
+            values = np.array([read[text] for text in values])  # whole numbers stay exact
         with np.errstate(invalid="ignore", over="ignore"):
             cast = values.astype(dtype)
-        if cast.dtype.kind != "f" and (cast != values).any():
+        rounded = values.dtype.kind == "f" and (abs(values) >= EXACT).any()
+        if cast.dtype.kind != "f" and (rounded or (cast != values).any()):
             raise CannotAnswer(
                 f"The black box takes {quoted(self.name)} as {cast.dtype}, which cannot hold a fraction, a "
                 "missing value or so large a number. Send one that it can hold."

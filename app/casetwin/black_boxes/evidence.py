@@ -41,6 +41,11 @@ def unlearned(spec: Outside, loaded: "Loaded", notes: list[str]) -> Array:
         if matched <= {None} or get_close_matches(str(value).casefold(), others, cutoff=0.8):
             raise Invalid(f"{absent}, which holds {listed(found)}. Correct `trained_on.values`.")
         notes.append(f"{absent}.")
+    if alike := [others[text] for value in split.values if (text := str(value).casefold()) in others]:
+        raise Invalid(
+            f"{quoted(split.column)} holds {listed(alike)}, in other letter case than `trained_on.values`. "
+            "Give every spelling that marks a learned case."
+        )
     rows = np.flatnonzero([found.get(cell) is None for cell in cells])
     require_enough(rows, "that the black box has not learned")
     notes.append(f"{len(cells) - len(rows):,} cases that the black box has learned serve as neighbours only.")

@@ -11,7 +11,7 @@ from casetwin.client.errors import BadInput, CasetwinError, JobFailed, Refused
 from casetwin.client.jobs import Progress
 from casetwin.client.options import RegisterOptions
 from casetwin.client.results import CaseBase, Version
-from casetwin.client.values import Table
+from casetwin.client.values import Table, durations, plain, texts
 
 if TYPE_CHECKING:
     from casetwin.client.client import Client
@@ -50,10 +50,19 @@ def build(
             inputs = named or file.inputs or []
             if named or file.format == "skops":
                 form["keep"] = listed(form.get("keep")) + inputs
+            if file.format == "skops" and (timed := set(inputs) & set(durations(table))):
+                raise BadInput(
+                    f"The model learned {min(timed)!r} as a duration, and would be given seconds. Turn it "
+                    "into a number, and fit the model again."
+                )
         case_base = client.case_bases.register(_free(name, client.case_bases.list()), table, target, **form)
         undo.callback(_quietly, client.case_bases.delete, case_base.name)
         if inputs:
             settings.setdefault("features", _as_columns(inputs, case_base))
+        if (box := plain(settings.get("black_box")) or {}).get("kind") == "remote" and not box.get("tensor"):
+            # The case base reads "1" as a number, which the server's encoder would not know.
+            kept = dict.fromkeys(texts(table) & _sent(box, settings.get("features"), case_base), "BYTES")
+            settings["black_box"] = box | {"datatypes": kept | (box.get("datatypes") or {})}
         number = client.models.train(name, case_base.name, wait=False, **settings).version
         undo.callback(_quietly, client.models.delete, name, number if existing else None)
         version = client.models.wait(name, number, progress=progress)
@@ -77,6 +86,14 @@ def _as_columns(inputs: list[str], case_base: CaseBase) -> list[str]:
     names = [column.name for column in case_base.columns]
     respelt = {letters(name): name for name in names}
     return [name if name in names else respelt.get(letters(name), name) for name in inputs]
+
+
+def _sent(box: dict[str, Any], features: Any, case_base: CaseBase) -> set[str]:
+    """The columns that a remote black box gets."""
+    every = [column.name for column in case_base.columns if column.role == "feature"]
+    split = box.get("trained_on")
+    claimed = {split.get("column")} if isinstance(split, dict) else set()
+    return set(listed(box.get("inputs") or features or every)) - claimed
 
 
 def _free(name: str, things: Iterable[Any]) -> str:

@@ -161,10 +161,26 @@ def _zipped(columns: list[str], tuples: Iterable[tuple[Any, ...]]) -> Iterator[d
 
 def categories(table: Any) -> list[str]:
     """The columns that a frame itself declares to be categories."""
-    if not (is_from(table, "pandas", "DataFrame") or is_from(table, "polars", "DataFrame")):
-        return []
-    kinds = zip(names(table), table.dtypes, strict=True)
-    return [name for name, kind in kinds if str(kind).lower().startswith(("categor", "enum"))]
+    return _typed_as(table, "categor", "enum")
+
+
+def durations(table: Any) -> list[str]:
+    return _typed_as(table, "timedelta", "duration")
+
+
+def texts(table: Any) -> set[str]:
+    """The columns in which a frame's first rows hold texts, whatever those look like."""
+    first = rows(table.head(SLICE_ROWS)) if _is_frame(table) else ()
+    return {name for cells in first for name, value in cells.items() if isinstance(value, str)}
+
+
+def _typed_as(table: Any, *kinds: str) -> list[str]:
+    dtypes = zip(names(table), table.dtypes, strict=True) if _is_frame(table) else ()
+    return [name for name, kind in dtypes if str(kind).lower().startswith(kinds)]
+
+
+def _is_frame(table: Any) -> bool:
+    return is_from(table, "pandas", "DataFrame") or is_from(table, "polars", "DataFrame")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import orjson
 
 from casetwin.black_boxes.columns import Input, Outputs
 from casetwin.black_boxes.shapes import Remote
@@ -10,16 +11,20 @@ from casetwin.files.queries import Labels
 from casetwin.files.values import whole
 
 DTYPES = {"FP64": np.float64, "FP32": np.float32, "INT64": np.int64, "INT32": np.int32, "BOOL": np.bool_}
+NAN = orjson.Fragment("NaN")
 
 
 def request(spec: Remote, inputs: list[Input], datatypes: dict[str, str]) -> dict[str, Any]:
+    """A server's pandas reads null as NaN beside texts, but alone as None, which an imputer passes over.
+
+    So that an answer does not depend on the other rows, a missing text is made to arrive as NaN.
+    """
     if spec.tensor:
         datatypes = {one.name: datatypes[spec.tensor] for one in inputs}
     columns = {one.name: _cells(one, datatypes[one.name]) for one in inputs}
     rows = list(zip(*columns.values(), strict=True))
     if spec.protocol == "mlflow":
-        # MLflow takes 3 for a column of doubles, but not always 3.0 for one of integers.
-        data = [[whole(cell) if type(cell) is float else cell for cell in row] for row in rows]
+        data = [list(map(_for_mlflow, row)) for row in rows]
         return {"dataframe_split": {"columns": list(columns), "data": data}}
     if spec.tensor:
         flat = [cell for row in rows for cell in row]
@@ -37,7 +42,14 @@ def _cells(one: Input, datatype: str) -> list[Any]:
     return one.texts() if datatype == "BYTES" else list(one.numbers(DTYPES[datatype]).tolist())
 
 
+def _for_mlflow(cell: Any) -> Any:
+    """MLflow takes 3 for a column of doubles, but not always 3.0 for one of integers."""
+    return whole(cell) if type(cell) is float else NAN if cell is None else cell
+
+
 def _tensor(name: str, datatype: str, data: list[Any], width: int) -> dict[str, Any]:
+    if data.count(None) == len(data):  # MLServer refuses a bare NaN, but reads null among numbers as one
+        datatype = "FP64"
     # The content types are MLServer's way to decode. Other servers pass over them.
     hint = {"parameters": {"content_type": "str"}} if datatype == "BYTES" else {}
     return {"name": name, "datatype": datatype, "shape": [len(data) // width, width], "data": data, **hint}

@@ -11,25 +11,30 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from casetwin.black_boxes.columns import Input
-from casetwin.files.dates import read_date, write_date
-from casetwin.files.queries import Labels
+from casetwin.black_boxes.uploaded import spellings
 from casetwin.files.schema import quoted
-from casetwin.files.values import typed
+from casetwin.files.values import EXACT, typed
 from casetwin.problems import Invalid
 from casetwin_models.table import Array
 
 WRAPPED = ("best_estimator_", "regressor_", "_preprocessor", "estimator_", "estimator")
+NO_COLUMNS = np.arange(0)
 
 
 def known_categories(estimator: Any, parts: list[Any], names: list[str], width: int) -> dict[int, list[Any]]:
     """The categories that the model's encoders learned, by the position of the column that they take."""
-    known = _by_name(parts, names) | (_by_position(estimator, np.arange(width)) if width else {})
-    # What an imputer fills in is not a value of the column.
+    known = _by_name(parts, names)
+    _follow(estimator, np.arange(width), known)
+    # What an imputer fills in is not a value of the column, but shows that some were missing.
     imputers = [part for part in parts if isinstance(part, SimpleImputer) and part.strategy == "constant"]
     fills = {"missing_value" if part.fill_value is None else part.fill_value for part in imputers}
-    return {at: [one for one in values if one not in fills] or values for at, values in known.items()}
+    for at, values in known.items():
+        if 0 < len(own := [one for one in values if one not in fills]) < len(values):
+            known[at] = [*own, np.nan]
+    return known
 
 
 def _by_name(parts: list[Any], names: list[str]) -> dict[int, list[Any]]:
@@ -44,26 +49,44 @@ def _by_name(parts: list[Any], names: list[str]) -> dict[int, list[Any]]:
     return known
 
 
-def _by_position(estimator: Any, columns: Array) -> dict[int, list[Any]]:
-    if isinstance(estimator, Pipeline):
-        steps = (step for _, step in estimator.steps if not isinstance(step, SimpleImputer | str | None))
-        return _by_position(next(steps, None), columns)
-    found: dict[int, list[Any]] = {}
-    if isinstance(estimator, ColumnTransformer):
-        for name, step, _ in getattr(estimator, "transformers_", ()):
-            found |= _by_position(step, columns[estimator._transformer_to_input_indices[name]])
-    elif len(categories := getattr(estimator, "categories_", ())) == len(columns):
-        found = {int(at): values.tolist() for at, values in zip(columns, categories, strict=True)}
-    elif estimator is not None and not isinstance(estimator, str):
-        members = [*getattr(estimator, "calibrated_classifiers_", ()), *_members(estimator)]
-        for inner in [*(getattr(estimator, name, None) for name in WRAPPED), *members[:10]]:
-            found |= _by_position(inner, columns)
-    return found
+def _follow(step: Any, columns: Array, known: dict[int, list[Any]]) -> Array:
+    """Note the encoders that `columns` reach unchanged, and give the columns that leave the step so.
+
+    Both are positions in the model's own input, with -1 for any other column.
+    """
+    if len(columns) != getattr(step, "n_features_in_", len(columns)) or not len(columns):
+        return NO_COLUMNS
+    if step in (None, "passthrough") or (isinstance(step, FunctionTransformer) and step.func is None):
+        return columns
+    if isinstance(step, SimpleImputer) and hasattr(step, "statistics_"):
+        added = len(step.indicator_.features_) if step.add_indicator else 0
+        return np.append(columns[step.statistics_ == step.statistics_], np.full(added, -1))
+    if isinstance(step, Pipeline):
+        for _, inner in step.steps:
+            columns = _follow(inner, columns, known)
+        return columns
+    if isinstance(step, ColumnTransformer) and hasattr(step, "transformers_"):
+        out = np.full(max(place.stop for place in step.output_indices_.values()), -1)
+        for name, inner, _ in step.transformers_:
+            passed = _follow(inner, columns[step._transformer_to_input_indices[name]], known)
+            if len(passed) == len(out[step.output_indices_[name]]):
+                out[step.output_indices_[name]] = passed
+        return out
+    for at, values in zip(columns.tolist(), getattr(step, "categories_", ()), strict=False):
+        if at >= 0:
+            known[at] = values.tolist()
+    for inner in [*(getattr(step, name, None) for name in WRAPPED), *_members(step)[:10]]:
+        if inner is not None:
+            _follow(inner, columns, known)
+    return NO_COLUMNS
 
 
 def _members(estimator: Any) -> list[Any]:
-    members = getattr(estimator, "named_estimators_", {})
-    return list(members.values())
+    return [
+        *getattr(estimator, "calibrated_classifiers_", ()),
+        *getattr(estimator, "named_estimators_", {}).values(),
+        *(member for _, member in getattr(estimator, "transformer_list", ())),
+    ]
 
 
 def dropped(estimator: Any) -> set[int]:
@@ -108,39 +131,43 @@ def _selection(name: str, selector: Any) -> str:
 
 
 def column(one: Input, known: list[Any] | None) -> Any:
-    if one.type == "datetime" and not any(isinstance(value, str) for value in known or ()):
-        return pd.to_datetime(one.values, unit="s")
+    if one.type == "datetime" and known is None:
+        raise Invalid(
+            f"The black box computes with the dates in {quoted(one.name)}, and its file does not say in "
+            "which unit. Turn them into numbers, both for it and in the cases."
+        )
     if known is None and one.type == "number":
         return one.values
-    texts = one.texts()
     present = [value for value in known or () if value is not None and value == value]
-    find, is_text = Labels(present).position, any(isinstance(value, str) for value in present)
-    if is_text and one.type != "category":
-        _require_spellings(one, present)
-    read: dict[str | None, Any] = {None: _missing(known or [])}
-    for text in {text for text in texts if text is not None}:
-        position = find(text)
-        read[text] = present[position] if position is not None else text if is_text else typed(text)
+    is_text = any(isinstance(value, str) for value in present)
+    is_long = any(isinstance(value, int) and abs(value) >= EXACT for value in present)
+    if one.type == "datetime" and not is_text:
+        return pd.to_datetime(one.values, unit="s")
+    if one.type != "category" and (is_long or (is_text and not _keeps_spellings(one, present))):
+        raise spellings.lost(one, "texts" if is_text else "long codes")
+    texts, find = one.texts(), spellings.Spellings(present).find
+    read: dict[str | None, Any] = {}
+    for text in set(texts):
+        if text is None:
+            read[text] = _missing(one, known or [])
+        else:
+            read[text] = found if (found := find(one, text)) is not None else text if is_text else typed(text)
     values = [read[text] for text in texts]
-    return pd.Series(values, dtype=object if is_text or None in values else None)
+    return pd.Series(values, dtype=object if is_text or is_long or None in values else None)
 
 
-def _missing(known: list[Any]) -> Any:
+def _missing(one: Input, known: list[Any]) -> Any:
     """A missing value as the encoder met it. A case base reads a blank text as one, too."""
+    absent = [value for value in known if value is None or value != value]
     blanks = [value for value in known if isinstance(value, str) and not value.strip()]
-    return next(iter([value for value in known if value is None or value != value] + blanks), np.nan)
+    if len(blanks) + bool(absent) > 1:
+        raise spellings.inseparable(one, "blank texts and missing values")
+    return next(iter(absent + blanks), np.nan)
 
 
-def _require_spellings(one: Input, known: list[Any]) -> None:
-    """Numbers and dates must lead back to the texts that the encoder learned, each to its own."""
-    texts = [text for value in known if (text := str(value).strip())]
-    kept: set[object]
-    if one.type == "number":
-        kept = {value for value in map(typed, texts) if not isinstance(value, str)}
-    else:
-        kept = {text for text in texts if (moment := read_date(text, None)) and write_date(moment) == text}
-    if len(kept) < len(set(texts)):
-        raise Invalid(
-            f"The black box learned {quoted(one.name)} as texts, whose spelling is lost in a column of "
-            f"{one.type}s. Register the cases with it in `categorical`."
-        )
+def _keeps_spellings(one: Input, known: list[Any]) -> bool:
+    """Whether numbers or dates lead back to the texts that the encoder learned, each to its own."""
+    texts = {text for value in known if (text := str(value).strip())}
+    if one.type == "datetime":
+        return all(map(spellings.is_plain_date, texts))
+    return len({value for value in map(typed, texts) if not isinstance(value, str)}) == len(texts)

@@ -1,5 +1,7 @@
 """An ONNX file, checked and run. Only the child process imports this."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -9,8 +11,10 @@ import onnx
 
 from casetwin.black_boxes.columns import Input, Outputs
 from casetwin.black_boxes.runtime import open_session
+from casetwin.black_boxes.uploaded import spellings
 from casetwin.black_boxes.uploaded.files import NOT_A_MODEL
 from casetwin.files.schema import quoted
+from casetwin.files.values import typed
 from casetwin.problems import Invalid
 from casetwin_models.table import Array
 
@@ -20,6 +24,7 @@ DTYPES = {
     "tensor(int64)": np.int64, "tensor(int32)": np.int32, "tensor(bool)": np.bool_, "tensor(string)": object,
 }  # fmt: skip
 CLASS_LISTS = {"classlabels_strings", "classlabels_int64s", "classlabels_ints"}
+CATEGORY_LISTS = {"cats_strings", "keys_strings"}
 
 
 class OnnxModel:
@@ -32,6 +37,10 @@ class OnnxModel:
             raise Invalid(NOT_A_MODEL)
         _check(model)
         self.classes = _classes(model.graph)
+        self.spellings = spellings.Spellings(learned := _categories(model))
+        self.doubtful = _spelt_twice(learned)
+        # ONNX text cannot be missing. skl2onnx writes a missing category as `nan`.
+        self.missing = "nan" if "nan" in learned and "" not in learned else ""
         del model
         self.session = open_session(file)
         self.inputs = self.session.get_inputs()
@@ -60,7 +69,7 @@ class OnnxModel:
         feed, remaining = {}, iter(inputs)
         for wanted, width in zip(self.inputs, self.widths, strict=True):
             taken = islice(remaining, width if isinstance(width, int) else None)
-            matrix = np.column_stack([_column(one, DTYPES[wanted.type]) for one in taken])
+            matrix = np.column_stack([self._column(one, DTYPES[wanted.type]) for one in taken])
             feed[wanted.name] = matrix[:, 0] if len(wanted.shape) == 1 else matrix
         if self.inputs[0].shape[:1] != [1]:
             return self._run(feed)
@@ -76,10 +85,28 @@ class OnnxModel:
             outputs[output.name] = values
         return outputs
 
+    def _column(self, one: Input, dtype: Any) -> Array:
+        if dtype is not object:
+            return one.numbers(dtype)
+        texts, learned = one.texts(), self.spellings.learned
+        if one.type == "datetime" and learned and not any(map(spellings.is_plain_date, learned)):
+            raise spellings.lost(one)
+        if one.type == "number" and not self.doubtful.isdisjoint(one.values.tolist()):
+            raise spellings.lost(one)
+        read = {text: text and (self.spellings.find(one, text) or text) for text in set(texts)}
+        return np.array([read[text] or self.missing for text in texts], object)
 
-def _column(one: Input, dtype: Any) -> Array:
-    """ONNX text cannot be missing, so it is empty instead."""
-    return np.array([text or "" for text in one.texts()], object) if dtype is object else one.numbers(dtype)
+
+def _categories(model: onnx.ModelProto) -> list[str]:
+    """The texts that its encoders know. Which column reaches which is not traced."""
+    lists = (part for part in _parts(model) if isinstance(part, onnx.AttributeProto))
+    return sorted({text.decode() for one in lists if one.name in CATEGORY_LISTS for text in one.strings})
+
+
+def _spelt_twice(texts: list[str]) -> set[object]:
+    """Numbers such as 1.1 beside 1.10. Codes such as 01 do not count: they never make a column of numbers."""
+    counts = Counter(typed(text.strip()) for text in texts if not re.fullmatch(r"\s*0[0-9]+\s*", text))
+    return {value for value, count in counts.items() if count > 1}
 
 
 def _check(model: onnx.ModelProto) -> None:

@@ -8,8 +8,12 @@ import numpy as np
 import pandas as pd
 from joblib import parallel_config
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.neighbors._base import NeighborsBase
+from sklearn.preprocessing import Binarizer, KBinsDiscretizer
+from sklearn.tree._tree import Tree
 from sklearn.utils.validation import check_is_fitted
 
 from casetwin.black_boxes.columns import Input, Outputs
@@ -19,8 +23,8 @@ from casetwin.black_boxes.uploaded.skops_checks import open_estimator, parts
 from casetwin.problems import Invalid
 from casetwin_models.table import Array
 
-MOST_CONVERTED_NODES = 200_000
-"""Past this many tree nodes, conversion would take minutes."""
+JUMPING = (Tree, TreePredictor, NeighborsBase, KBinsDiscretizer, Binarizer)
+"""ONNX rounds otherwise. At a split or a tie, which the cases may never touch, that is another answer."""
 
 
 class SkopsModel:
@@ -72,8 +76,9 @@ class SkopsModel:
 
     def conversions(self, inputs: list[Input]) -> list[bytes]:
         """The model as ONNX, in float64 and in float32, as far as it converts. They may answer otherwise."""
-        nodes = sum(getattr(tree, "node_count", 0) or len(getattr(tree, "nodes", ())) for tree in self.parts)
-        return [] if nodes > MOST_CONVERTED_NODES else list(self._convert(self._frame(inputs)))
+        if any(isinstance(part, JUMPING) for part in self.parts):
+            return []
+        return list(self._convert(self._frame(inputs)))
 
     def _convert(self, frame: Any) -> Iterator[bytes]:
         from skl2onnx import convert_sklearn
