@@ -9,6 +9,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import ASGIApp
 
 from casetwin import limits
 from casetwin.black_boxes.routes import router as black_boxes
@@ -65,7 +66,7 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     app.state.predictor.close()
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings) -> ASGIApp:
     app = FastAPIOffline(
         title="casetwin",
         version=version("casetwin"),
@@ -80,12 +81,10 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.service = service = Service(settings)
     app.state.predictor = Predictor(service)
     app.state.sign_in = SignIn(service)
-    # Inside the gate, which words the refusal. A route that takes a file sets its own `max_body_size`.
+    # The gate words the refusal. A route that takes a file sets its own `max_body_size`.
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=limits.BODY_BYTES)
-    app.add_middleware(Shortcut, routes=[*predictions.routes, *protocols.routes])
-    app.add_middleware(Gate, sign_in=app.state.sign_in)
     errors.install(app)
     for router in ROUTERS:
         app.include_router(router)
     openapi.complete(app)
-    return app
+    return Gate(Shortcut(app, [*predictions.routes, *protocols.routes]), app.state.sign_in)

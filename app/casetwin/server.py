@@ -3,22 +3,19 @@
 import signal
 import sys
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from casetwin import processes
 from casetwin.jobs.worker import work
 from casetwin.service import Service
 from casetwin.storage.migrate import migrate
 
-if TYPE_CHECKING:
-    from fastapi import FastAPI
-
 DRAIN_SECONDS = 30
 
 
-def application() -> "FastAPI":
+def application() -> ASGIApp:
     settings = processes.prepare()
     from casetwin.app import create_app
 

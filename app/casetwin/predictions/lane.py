@@ -13,7 +13,7 @@ from threading import Thread
 from sqlalchemy.exc import OperationalError
 
 from casetwin.predictions.asking import Asker
-from casetwin.predictions.presenter import Run
+from casetwin.predictions.presenter import Answer
 from casetwin.predictions.recording import Work
 from casetwin.predictions.serving import Head, Served
 
@@ -26,7 +26,7 @@ FEWEST_ROWS, MOST_ROWS = 32, 1024
 class Waiting:
     head: Head
     work: Work
-    future: asyncio.Future[Run]
+    future: asyncio.Future[list[Answer]]
 
 
 class Lane:
@@ -44,7 +44,7 @@ class Lane:
         self.thread = Thread(target=self._work, daemon=True)
         self.thread.start()
 
-    def submit(self, head: Head, work: Work) -> asyncio.Future[Run]:
+    def submit(self, head: Head, work: Work) -> asyncio.Future[list[Answer]]:
         """`work` has at most `rows_a_turn` rows."""
         future = self.loop.create_future()
         self.waiting.append(Waiting(head, work, future))
@@ -71,7 +71,7 @@ class Lane:
             self.loop.call_soon_threadsafe(self._deliver, batch, self._answer(batch))
         self.served.black_box.close()
 
-    def _deliver(self, batch: list[Waiting], results: list[Run | Exception]) -> None:
+    def _deliver(self, batch: list[Waiting], results: list[list[Answer] | Exception]) -> None:
         for waiting, result in zip(batch, results, strict=True):
             if waiting.future.cancelled():
                 continue
@@ -92,7 +92,7 @@ class Lane:
             batch.append(self.waiting.popleft())
         return batch
 
-    def _answer(self, batch: list[Waiting]) -> list[Run | Exception]:
+    def _answer(self, batch: list[Waiting]) -> list[list[Answer] | Exception]:
         works, started = [waiting.work for waiting in batch], time.thread_time()
         try:
             if batch[-1].head is not self.served.head:

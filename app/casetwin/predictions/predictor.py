@@ -14,7 +14,7 @@ from casetwin.files.queries import BadRow
 from casetwin.keys.key import Key
 from casetwin.limits import MB, WAITING_ROWS
 from casetwin.predictions.lane import FEWEST_ROWS, Lane
-from casetwin.predictions.presenter import Run
+from casetwin.predictions.presenter import Answer
 from casetwin.predictions.retries import given_before, retry_keys
 from casetwin.predictions.serving import Head, Served, find_head
 from casetwin.predictions.shapes import Item, Options
@@ -40,9 +40,9 @@ class Predictor:
         model: str,
         items: Sequence[Item],
         options: Options,
-        idempotency: str | None = None,
+        idempotency: bytes | None = None,
         brief: bool = False,
-    ) -> list[Run]:
+    ) -> list[Answer]:
         """Committed answers, in order. An invalid item raises `BadRow` before anything is stored.
 
         `brief` answers may leave out the explanation, which is recorded all the same.
@@ -67,7 +67,7 @@ class Predictor:
 
     async def _resume(
         self, key: Key, model: str, items: Sequence[Item], options: Options, keys: list[str], brief: bool
-    ) -> list[Run]:
+    ) -> list[Answer]:
         """A large batch is committed in parts, so a retry may find the first of them stored."""
         given = await to_thread.run_sync(given_before, self.service, key, model, items, options, keys)
         if len(given) == len(items):
@@ -87,7 +87,7 @@ class Predictor:
         options: Options,
         keys: list[str] | None,
         brief: bool,
-    ) -> list[Run]:
+    ) -> list[Answer]:
         head = await self.head(model, options.get("version"))
         lane = await self._lane(head)
         served = lane.served
@@ -105,12 +105,11 @@ class Predictor:
             work.idempotency, work.brief = keys, brief
             if served.black_box.slow:
                 work.answers = await lane.asker.ask(work.table)
-            runs, done = [], 0
-            while left := len(items) - done:
+            answers: list[Answer] = []
+            while left := len(items) - len(answers):
                 size = math.ceil(left / math.ceil(left / lane.rows_a_turn))
-                runs.append(await lane.submit(head, work.part(done, done + size)))
-                done += size
-            return runs
+                answers += await lane.submit(head, work.part(len(answers), len(answers) + size))
+            return answers
         finally:
             lane.users -= 1
 

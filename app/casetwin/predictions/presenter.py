@@ -4,7 +4,7 @@ Building each answer as a dict took longer than the reasoning. So a batch is tur
 time, and each row's pieces fill one template, whose shape is `Prediction`.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from itertools import compress, repeat
 from typing import Any, TypeAlias
@@ -15,15 +15,13 @@ from casetwin.models.policies import spell
 from casetwin.models.shapes import Facts
 from casetwin.predictions.figures import GRADES, NONE, Figures, Records, as_json, cases_in, unpack, with_cases
 from casetwin.predictions.shelf import Shelf
-from casetwin.predictions.template import SLOT, Pieces, Template, with_slots
+from casetwin.predictions.template import SLOT, Template, with_slots
 from casetwin.storage.database import Database
 from casetwin_models.policy import reason_names
 from casetwin_models.table import Array
 
 Answer: TypeAlias = bytes
 """The JSON of a `Prediction`."""
-Run: TypeAlias = bytes
-"""One or more answers, with commas between them."""
 
 Columns: TypeAlias = list[Iterable[bytes]]
 
@@ -50,10 +48,7 @@ class Presenter:
         self.closing = cache(self._closing)
         self.template = cache(self._template)
 
-    def answers(self, records: Records, *, case_values: bool) -> list[Answer]:
-        return list(map(b"".join, self.pieces(records, case_values=case_values)))
-
-    def pieces(self, records: Records, *, case_values: bool, explain: bool = True) -> Iterator[Pieces]:
+    def answers(self, records: Records, *, case_values: bool, explain: bool = True) -> list[Answer]:
         figures, shown = records.figures, 0
         numbers = as_json(figures.numbers.ravel())
         columns: Columns = [as_json(records.ids), records.solutions]

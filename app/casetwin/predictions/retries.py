@@ -18,10 +18,10 @@ from casetwin.problems import Conflict, Invalid
 from casetwin.service import Service
 
 
-def retry_keys(idempotency: str, count: int) -> list[str]:
-    if not re.fullmatch(r"[ -~]{1,200}", idempotency):
+def retry_keys(idempotency: bytes, count: int) -> list[str]:
+    if not re.fullmatch(rb"[ -~]{1,200}", idempotency):
         raise Invalid("`Idempotency-Key` must be 1 to 200 printable ASCII characters. A UUID will do.")
-    return [_retry_key(idempotency, index) for index in range(count)]
+    return [_retry_key(idempotency.decode(), index) for index in range(count)]
 
 
 def _retry_key(idempotency: str, index: int) -> str:

@@ -1,12 +1,12 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Request
 
 from casetwin.files.queries import BadRow
 from casetwin.predictions import records
 from casetwin.predictions.predictor import Predictor
-from casetwin.predictions.presenter import Run
+from casetwin.predictions.presenter import Answer
 from casetwin.predictions.records import Search
 from casetwin.predictions.shapes import Batch, Item, Options, Prediction, Predictions, Query, Recorded
 from casetwin.problems import Invalid
@@ -33,27 +33,29 @@ router = APIRouter(prefix="/v1", tags=["Predictions"])
 
 async def ask(
     request: Request, model: str, items: Sequence[Item], options: Options, *, brief: bool = False
-) -> list[Run]:
+) -> list[Answer]:
     predictor: Predictor = request.app.state.predictor
     request.scope["recorded"] = True
-    return await predictor.predict(
-        request.scope["key"], model, items, options, request.headers.get("idempotency-key"), brief
-    )
+    idempotency = request.scope["by_header"].get(b"idempotency-key")
+    return await predictor.predict(request.scope["key"], model, items, options, idempotency, brief)
 
 
-async def predict(request: Request, model: ModelName, body: Query) -> Response:
+async def predict(request: Request, model: ModelName, body: Query) -> bytes:
     """The black box's solution, how far to trust it, and why. It is recorded before it is sent."""
     [answer] = await ask(request, model, [body], body)
-    return Response(answer, media_type="application/json")
+    return answer
 
 
-async def predict_batch(request: Request, model: ModelName, body: Batch) -> Response:
+async def predict_batch(request: Request, model: ModelName, body: Batch) -> bytes:
     """Many predictions, in the order of the items. If an item is invalid, nothing is stored."""
     try:
-        runs = await ask(request, model, body["items"], body)
+        answers = await ask(request, model, body["items"], body)
     except BadRow as error:
         raise Invalid(f"`items[{error.index}]`: {error}") from None
-    return Response(b"".join((b'{"predictions":[', b",".join(runs), b"]}")), media_type="application/json")
+    # Wrapping the ends first saves a copy of the whole.
+    answers[0] = b'{"predictions":[' + answers[0]
+    answers[-1] += b"]}"
+    return b",".join(answers)
 
 
 router.add_api_route("/models/{model}/predict", predict, response_model=Prediction, **PREDICTING)

@@ -20,10 +20,9 @@ from casetwin.models.policies import routing
 from casetwin.models.shapes import Facts, Recipe
 from casetwin.predictions.figures import Records, as_json, gather
 from casetwin.predictions.ids import new_ids
-from casetwin.predictions.presenter import Presenter, Run
+from casetwin.predictions.presenter import Answer, Presenter
 from casetwin.predictions.recording import Recorder, Work
 from casetwin.predictions.shapes import Item
-from casetwin.predictions.template import joined
 from casetwin.problems import Conflict
 from casetwin.service import Service
 from casetwin.storage import states
@@ -116,7 +115,7 @@ class Served:
                 f"{item['black_box_version']!r}. Train a version on that one's answers."
             )
 
-    def answer(self, works: Sequence[Work]) -> list[Run]:
+    def answer(self, works: Sequence[Work]) -> list[list[Answer]]:
         """Answer requests of one kind, in one batch and one commit."""
         first = works[0]
         table, items = Table.join([work.table for work in works]), [i for work in works for i in work.items]
@@ -124,10 +123,10 @@ class Served:
         answers = Answers.join(given) if given else self.black_box.answer(table, items)
         records = self.records(items, table, answers, self.twin.assess(table, answers, first.cases))
         # Shown before the commit: once the records are stored, nothing is left that could fail.
-        pieces = self.presenter.pieces(records, case_values=first.key.case_values, explain=not first.brief)
-        runs = [joined(islice(pieces, len(work.items))) for work in works]
+        shown = self.presenter.answers(records, case_values=first.key.case_values, explain=not first.brief)
         self.recorder.commit(works, records)
-        return runs
+        remaining = iter(shown)
+        return [list(islice(remaining, len(work))) for work in works]
 
     def records(
         self, items: Sequence[Item], table: Table, answers: Answers, assessment: Assessment

@@ -2,7 +2,7 @@ from importlib.metadata import version as release
 from typing import Any
 
 import orjson
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Request
 
 from casetwin.models import actions as models
 from casetwin.predictions.routes import PREDICTING
@@ -21,14 +21,14 @@ MODEL, VERSION = "/v2/models/{model}", "/v2/models/{model}/versions/{version}"
 IN_PATH = {"name": "version", "in": "path", "required": True, "schema": {"type": "integer"}, "example": 1}
 
 
-async def invocations(request: Request, model: ModelName, body: Invocation) -> Response:
+async def invocations(request: Request, model: ModelName, body: Invocation) -> bytes:
     """Predictions in the shapes of MLflow's scoring server."""
     answers = await rows.answer(request, model, body.rows(), body.params or {})
     results = [{name: answer[name] for name in rows.RESULTS} for answer in answers]
-    return Response(orjson.dumps({"predictions": results}), media_type="application/json")
+    return orjson.dumps({"predictions": results})
 
 
-async def infer(request: Request, model: ModelName, body: Inference) -> Response:
+async def infer(request: Request, model: ModelName, body: Inference) -> bytes:
     """Predictions by the Open Inference Protocol of KServe, MLServer and Triton."""
     options: Options = {"mode": "shadow" if (body.parameters or {}).get("mode") == "shadow" else "live"}
     if (named := request.path_params.get("version")) is not None:
@@ -37,8 +37,7 @@ async def infer(request: Request, model: ModelName, body: Inference) -> Response
         options["version"] = int(named)
     version = (await request.app.state.predictor.head(model, options.get("version"))).version
     answers = await rows.answer(request, model, body.rows(rows.input_names(version)), options)
-    document = open_inference.inferred(body, answers, version.facts["labels"])
-    return Response(orjson.dumps(document), media_type="application/json")
+    return orjson.dumps(open_inference.inferred(body, answers, version.facts["labels"]))
 
 
 router.add_api_route("/v1/models/{model}/invocations", invocations, response_model=Invoked, **PREDICTING)

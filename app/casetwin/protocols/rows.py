@@ -36,10 +36,9 @@ async def answer(request: Request, model: str, rows: Sequence[Row], options: Opt
     names, black_box = input_names(version), version.recipe["black_box"]
     items = [item_of(_named(row, names), black_box) for row in rows]
     try:
-        runs = await ask(request, model, items, options, brief=True)
+        return [*map(orjson.loads, await ask(request, model, items, options, brief=True))]
     except BadRow as error:
         raise Invalid(f"Row {error.index}: {error}") from None
-    return [*orjson.loads(b"[%b]" % b",".join(runs))]
 
 
 def _named(row: Row, names: list[str]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Routes on which FastAPI's own parsing would cost more than the work."""
 
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from functools import cached_property
 from typing import Any, TypeVar, get_type_hints
 
 from fastapi import Request, Response
@@ -25,45 +26,54 @@ def parse(adapter: TypeAdapter[T], body: bytes) -> T:
 
 
 class DirectRoute(APIRoute):
-    """For `async def endpoint(request, model, body) -> Response`, which OpenAPI describes as usual.
+    """For `async def endpoint(request, model, body) -> bytes` of JSON, which OpenAPI describes as usual.
 
     The body goes from bytes to checked values in one pass, and no dependencies are solved. It takes a
     key with the role predict.
     """
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        endpoint, shape = self.endpoint, get_type_hints(self.endpoint)["body"]
+    @cached_property
+    def read(self) -> Callable[[Request], Awaitable[Any]]:
+        shape = get_type_hints(self.endpoint)["body"]
         adapter = TypeAdapter(shape)
-        # A protocol with bodies other than JSON reads them itself.
-        read = getattr(shape, "read", None)
 
+        async def read_json(request: Request) -> Any:
+            return parse(adapter, await request.body())
+
+        # A protocol with bodies other than JSON reads them itself.
+        return getattr(shape, "read", read_json)
+
+    async def answer(self, request: Request) -> bytes:
+        caller(request, "predict")
+        answer: bytes = await self.endpoint(request, request.path_params["model"], await self.read(request))
+        return answer
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         async def handle(request: Request) -> Response:
-            caller(request, "predict")
-            body = await read(request) if read else parse(adapter, await request.body())
-            response: Response = await endpoint(request, request.path_params["model"], body)
-            return response
+            return Response(await self.answer(request), media_type="application/json")
 
         return handle
 
 
 class Shortcut:
-    """Takes a request for a `DirectRoute` straight there, past the layers that it has no use for.
+    """Takes a request for a `DirectRoute` straight there, past the framework's layers.
 
     One whose length is unknown or too great goes the long way, which counts its bytes.
     """
 
     def __init__(self, app: ASGIApp, routes: Iterable[BaseRoute]) -> None:
-        self.app = app
-        self.routes = [
-            (route, route.get_route_handler()) for route in routes if isinstance(route, DirectRoute)
-        ]
+        self.app, self.routes = app, [route for route in routes if isinstance(route, DirectRoute)]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST" and int(dict(scope["headers"]).get(b"content-length", -1)) in range(
-            BODY_BYTES
+        if (
+            scope.get("method") == "POST"
+            and 0 <= int(scope["by_header"].get(b"content-length", -1)) < BODY_BYTES
         ):
-            for route, handle in self.routes:
+            for route in self.routes:
                 if match := route.path_regex.match(scope["path"]):
-                    scope["route"], scope["path_params"] = route, match.groupdict()
-                    return await (await handle(Request(scope, receive)))(scope, receive, send)
+                    scope["app"], scope["route"], scope["path_params"] = self.app, route, match.groupdict()
+                    body = await route.answer(Request(scope, receive))
+                    headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+                    await send({"type": "http.response.start", "status": 200, "headers": headers})
+                    return await send({"type": "http.response.body", "body": body})
         await self.app(scope, receive, send)

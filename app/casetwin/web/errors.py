@@ -82,6 +82,10 @@ def describe(errors: Sequence[Mapping[str, Any]]) -> str:
 def install(app: FastAPI) -> None:
     """The framework's own errors. The gate answers for every other exception."""
 
+    @app.exception_handler(Exception)
+    async def pass_on(request: Request, error: Exception) -> Response:
+        raise error
+
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         return respond(request.scope, 422, describe(error.errors()))

@@ -23,7 +23,10 @@ TOO_LARGE = (
 
 
 class Gate:
-    """Plain ASGI, so that it costs little and the key is checked before any body is read."""
+    """Plain ASGI, so that it costs little and the key is checked before any body is read.
+
+    It adds two things to the scope: the `key`, and the headers as a dict, `by_header`.
+    """
 
     def __init__(self, app: ASGIApp, sign_in: SignIn) -> None:
         self.app, self.sign_in = app, sign_in
@@ -48,7 +51,7 @@ class Gate:
                 return None
             await send(message)
 
-        headers = dict(scope["headers"])
+        headers = scope["by_header"] = dict(scope["headers"])
         size = _size_in_memory(headers)
         self.open, self.held_bytes = self.open + 1, self.held_bytes + size
         try:
