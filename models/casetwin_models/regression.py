@@ -53,7 +53,7 @@ class NumberJudge(Stored):
     blend: Array
     weights: Array
     directness: float
-    growth: float = 0.0
+    growth: float
 
     needs_probabilities = False
     INDICATORS = (

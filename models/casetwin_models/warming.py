@@ -39,7 +39,7 @@ def run_kernels() -> None:
     of_labels = LabelJudge(np.ones(6), 1.0, np.ones(3), False)
     of_labels.judge(hearing, Answers(labels), None)
     of_labels.indicators(hearing, values)
-    of_numbers, tolerance = NumberJudge(np.ones(8), np.ones(4), np.zeros((4, 15)), 1.0), Tolerance(1.0)
+    of_numbers, tolerance = NumberJudge(np.ones(8), np.ones(4), np.zeros((4, 15)), 1.0, 0.0), Tolerance(1.0)
     verdict = of_numbers.judge(hearing, Answers(values), tolerance)
     of_numbers.indicators(hearing, values)
     calibration = Calibration(0.0, np.ones(3), 0.1, 0.0)

@@ -1,3 +1,4 @@
+import pytest
 from sqlalchemy import create_engine, text
 
 import making
@@ -96,9 +97,11 @@ def test_a_file_of_outcomes_is_read_as_it_was_written(api, name, pricing):
     assert [outcome(api, one)["solution"] for one in made] == [1234.5, 8, 99.25]
 
 
-def test_the_answers_in_a_scored_file_are_never_taken_for_outcomes(api, pricing):
-    _, [scored] = making.score(api, pricing, as_csv([features(houses(1, seed=10)[0])]), queue_reviews="true")
-    made = {"id": scored["prediction_id"]}
+@pytest.mark.parametrize("own", [{}, {"id": "customer 7", "solution": 9}])
+def test_the_answers_in_a_scored_file_are_never_taken_for_outcomes(api, pricing, own):
+    file = as_csv([features(houses(1, seed=10)[0]) | own])
+    _, [scored] = making.score(api, pricing, file, queue_reviews="true")
+    made = {"id": scored["casetwin_prediction_id" if own else "prediction_id"]}
     refused(upload(api, pricing, as_csv([scored | {"actual": 5}])), 422, "`price`", "only the answer")
     assert outcome(api, made) is None
     ok(upload(api, pricing, as_csv([scored | {"price": 5}])))

@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -139,8 +140,9 @@ def test_what_is_left_once_the_doubtful_were_retained_is_no_random_sample(api, n
 def test_calls_at_the_same_time_retain_each_prediction_once(api, name):
     making.model(api, name, houses())
     made = live_through(api, name, houses(100, seed=1))
-    with ThreadPoolExecutor(3) as pool:
-        calls = list(pool.map(lambda _: retain(api, name), range(3)))
+    with ThreadPoolExecutor(12) as pool:
+        # Staggered, so that one arrives in each phase of the first.
+        calls = list(pool.map(lambda turn: time.sleep(0.005 * turn) or retain(api, name), range(12)))
     assert [call["version"] for call in calls if call["version"]] == [2]
     assert ok(api.get(f"/v1/case-bases/{name}"))["cases"] == 380
     assert list(retained(api, name)) == [one["id"] for one in made[:80]]

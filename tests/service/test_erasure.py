@@ -66,6 +66,21 @@ def test_an_erased_case_does_not_come_back_through_a_repeat_of_its_query(server,
     until(lambda: not anywhere(server, f"street {name}"))
 
 
+def test_a_reference_finds_its_case_after_the_prediction_is_gone(server, api, name):
+    making.model(api, name, making.houses(60))
+    reference = f"visit {name}"
+    answer = predict(api, name, RARE | {"district": f"street {name}"}, reference=reference)
+    ok(api.post(f"/v1/predictions/{answer['id']}/outcome", json={"solution": RARE["price"]}))
+    assert ok(api.post(f"/v1/models/{name}/retain", json={"withhold": 0.0}))["added"] == 1
+    making.ended(api, name, 2)
+    ok(api.delete(f"/v1/models/{name}?with_predictions=true"))
+
+    refused(api.post("/v1/erasures", json={"model": "another", "reference": reference}), 404)
+    erasure = ok(api.post("/v1/erasures", json={"model": name, "reference": reference}), 202)
+    assert erasure == {"cases": 1, "predictions": 0, "rebuilds": []}
+    until(lambda: not anywhere(server, f"street {name}") and not anywhere(server, reference))
+
+
 def test_a_version_that_cannot_be_rebuilt_is_withdrawn(api, name):
     rows = making.houses(20)
     making.model(api, name, rows)

@@ -34,7 +34,7 @@ from casetwin.service import Service
 from casetwin.storage.database import to_json
 
 STORED = ("case_base_id", "added", "position", "case_id", "cells", "source")
-PROVENANCE = ("prediction_id", "chance", "confidence", "answer")
+PROVENANCE = ("prediction_id", "chance", "confidence", "answer", "origin")
 LOOK_UP = 1000
 
 
@@ -47,6 +47,7 @@ class NewCase:
     chance: float | None = None
     confidence: float | None = None
     answer: Any = None
+    origin: str | None = None
 
 
 def append(service: Service, key: Key, case_base: CaseBase, new: list[NewCase]) -> Change:
@@ -76,7 +77,7 @@ def append(service: Service, key: Key, case_base: CaseBase, new: list[NewCase]) 
             if id_column:
                 case_id = cells[id_column.name] = _free_id(cells[id_column.name], taken, case)
             answer = None if case.answer is None else to_json(case.answer)
-            provenance = case.source, case.prediction_id, case.chance, case.confidence, answer
+            provenance = case.source, case.prediction_id, case.chance, case.confidence, answer, case.origin
             rows.append((base.id, base.revision + 1, position, case_id, to_json(cells), *provenance))
             missing.update(_blanks(cells))
         if not rows:

@@ -2,6 +2,9 @@ from sqlalchemy import BigInteger, Column, ColumnElement, Double, Index, Integer
 
 from casetwin.storage.database import Json, Serial, metadata
 
+RETAINED = text("prediction_id IS NOT NULL")
+REFERENCED = text("origin IS NOT NULL")
+
 case_bases = Table(
     "case_bases",
     metadata,
@@ -36,13 +39,11 @@ cases = Table(
     Column("chance", Double),
     Column("confidence", Double),
     Column("answer", Json),
+    # The prediction's model and reference, by which erasure finds the case once the prediction is gone.
+    Column("origin", Text),
     Index(None, "case_base_id", "position"),
-    Index(
-        None,
-        "prediction_id",
-        sqlite_where=text("prediction_id IS NOT NULL"),
-        postgresql_where=text("prediction_id IS NOT NULL"),
-    ),
+    Index(None, "prediction_id", sqlite_where=RETAINED, postgresql_where=RETAINED),
+    Index(None, "origin", sqlite_where=REFERENCED, postgresql_where=REFERENCED),
     sqlite_autoincrement=True,
 )
 drafts = Table(
@@ -62,3 +63,7 @@ def held(case_base_id: int, revision: int) -> ColumnElement[bool]:
         or_(cases.c.removed.is_(None), cases.c.removed > revision),
         cases.c.cells.is_not(None),
     )
+
+
+def origin_of(model: str, reference: str | None) -> str | None:
+    return reference and f"{model}/{reference}"

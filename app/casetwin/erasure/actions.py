@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, select
 from casetwin.case_bases import actions as case_bases
 from casetwin.case_bases import revisions
 from casetwin.case_bases.tables import case_bases as bases
-from casetwin.case_bases.tables import cases
+from casetwin.case_bases.tables import cases, origin_of
 from casetwin.erasure.rebuilding import hold, order_rebuild
 from casetwin.erasure.tables import erased
 from casetwin.events.actions import record
@@ -17,6 +17,7 @@ from casetwin.files.schema import quoted
 from casetwin.keys.key import Key
 from casetwin.models import actions as models
 from casetwin.models.shapes import Spelt
+from casetwin.models.tables import models as model_rows
 from casetwin.models.tables import versions
 from casetwin.predictions.tables import predictions
 from casetwin.problems import NotFound
@@ -59,7 +60,9 @@ def erase(service: Service, by: Key, subject: Subject) -> Erasure:
             (case_bases.by_id(db, row.case_base_id), row.case_id) for row in rows if row.removed is None
         ]
     if not rows and not prediction_ids:
-        raise NotFound("Nothing is stored under this id or reference. It may be erased already.")
+        raise NotFound(
+            "Nothing is stored under this id or reference. Check the names; or it is erased already."
+        )
     for case_base, case_id in current:
         revisions.remove(service, by, case_base, case_id)
     with service.change() as db:
@@ -84,9 +87,13 @@ def _find(db: Connection, subject: Subject) -> tuple[list[Row[Any]], set[str]]:
         rows = db.execute(stored.where(*named)).all()
         prediction_ids = _with_repeats(db, {row.prediction_id for row in rows if row.prediction_id})
     else:
-        model = models.find(db, subject.model or "")
-        named = predictions.c.model_id == model.id, predictions.c.reference == subject.reference
-        rows, prediction_ids = [], set(db.scalars(select(predictions.c.id).where(*named)))
+        rows = db.execute(
+            stored.where(cases.c.origin == origin_of(subject.model or "", subject.reference))
+        ).all()
+        # Its cases outlive a deleted model.
+        model = select(model_rows.c.id).where(model_rows.c.name == subject.model).scalar_subquery()
+        named = predictions.c.model_id == model, predictions.c.reference == subject.reference
+        prediction_ids = set(db.scalars(select(predictions.c.id).where(*named)))
     retained = db.execute(stored.where(cases.c.prediction_id.in_(prediction_ids)))
     return sorted(
         {row.row: row for row in (*rows, *retained)}.values(), key=lambda row: row.row
@@ -106,7 +113,8 @@ def _blank(db: Connection, row: Row[Any]) -> list[int]:
     """Blank a case row, and give the jobs that rebuild the versions that hold it."""
     hold(db, row.case_base_id)
     _unquote(db, row)
-    db.execute(cases.update().where(cases.c.row == row.row).values(cells=None, answer=None, case_id=""))
+    blank = {"cells": None, "answer": None, "origin": None, "case_id": ""}
+    db.execute(cases.update().where(cases.c.row == row.row).values(blank))
     db.execute(erased.insert().values(case_base_id=row.case_base_id, row=row.row))
     holding = models.VERSIONS.where(
         versions.c.case_base_id == row.case_base_id,

@@ -27,7 +27,7 @@ from casetwin.service import Service
 
 CHUNK = 250
 FILE_ROWS = 500_000
-NAMING = {"prediction_id": "id", "id": "id", "reference": "reference"}
+NAMING = {"casetwin_prediction_id": "id", "prediction_id": "id", "id": "id", "reference": "reference"}
 """The columns by which a file may name predictions, the preferred first."""
 
 
@@ -87,7 +87,7 @@ def record_file(service: Service, key: Key, model: str, path: Path, form: Outcom
 
 def _column_of_outcomes(cells: Cells, target: str) -> str:
     """A scored file has the model's answers in `solution`. Taken as outcomes, they would all be right."""
-    if cells.find("confidence") and cells.find("decision"):
+    if cells.find("casetwin_decision") or (cells.find("confidence") and cells.find("decision")):
         return cells.require(target, " for the outcomes, and a scored file's `solution` is only the answer")
     return cells.find(target) or cells.require("solution", f" or {quoted(target)}")
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -10,8 +11,9 @@ from sqlalchemy import Connection, Row, exists, func, select
 
 from casetwin.case_bases import actions as case_bases
 from casetwin.case_bases.actions import CaseBase, NewCase
+from casetwin.case_bases.drafts import drafting
 from casetwin.case_bases.revisions import correct
-from casetwin.case_bases.tables import cases, held
+from casetwin.case_bases.tables import cases, held, origin_of
 from casetwin.erasure.actions import Subject, erase
 from casetwin.files.cells import batched
 from casetwin.files.values import read_cell
@@ -22,6 +24,7 @@ from casetwin.models.shapes import NewVersion, Recipe
 from casetwin.models.tables import versions
 from casetwin.outcomes.tables import retentions, truths, withheld
 from casetwin.predictions.tables import predictions
+from casetwin.problems import Conflict
 from casetwin.retaining.cells import answered_by, cells_of
 from casetwin.retaining.selection import Period, candidates, in_case_base
 from casetwin.retaining.shapes import Retain, Retained
@@ -34,6 +37,20 @@ CHUNK = 1000
 
 
 def retain(service: Service, by: Key, name: str, wanted: Retain) -> Retained:
+    """Calls take turns, or one would retain what another is about to withhold.
+
+    The turn is a draft under an id that no case base has. To outlast its lease costs only an extra version.
+    """
+    with service.db.read() as db:
+        model_id = models.find(db, name).id
+    with drafting(service.db, -model_id) as turn:
+        retained = _retain(service, by, name, wanted)
+        with suppress(Conflict):
+            turn.abandon()
+    return retained
+
+
+def _retain(service: Service, by: Key, name: str, wanted: Retain) -> Retained:
     started, sources = time.time(), ["outcome", "verdict"] if wanted.verdicts else ["outcome"]
     notes: list[str] = []
     with service.db.read() as db:
@@ -104,7 +121,8 @@ def _new_cases(
             cells[schema.target.name] = orjson.loads(row.truth)
             chance = chances.get(row.id, row.chance)
             answer = {"solution": orjson.loads(row.solution), "confidence": row.confidence}
-            new.append(NewCase(cells, row.source, row.id, chance, row.certainty, answer))
+            origin = origin_of(parent.name, row.reference)
+            new.append(NewCase(cells, row.source, row.id, chance, row.certainty, answer, origin))
     return new
 
 

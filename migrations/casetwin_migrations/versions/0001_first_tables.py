@@ -42,11 +42,20 @@ def upgrade() -> None:
         sa.Column("chance", sa.Double(), nullable=True),
         sa.Column("confidence", sa.Double(), nullable=True),
         sa.Column("answer", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("origin", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("row", name=op.f("pk_cases")),
         sqlite_autoincrement=True,
     )
     op.create_index(
         op.f("ix_cases_case_base_id_position"), "cases", ["case_base_id", "position"], unique=False
+    )
+    op.create_index(
+        op.f("ix_cases_origin"),
+        "cases",
+        ["origin"],
+        unique=False,
+        sqlite_where=sa.text("origin IS NOT NULL"),
+        postgresql_where=sa.text("origin IS NOT NULL"),
     )
     op.create_index(
         op.f("ix_cases_prediction_id"),
