@@ -147,13 +147,15 @@ def warm_up() -> None:
 
 def with_cases(extras: Any, convert: Callable[[Any], Any]) -> Any:
     """A copy of `extras` with each reference to a case converted."""
-    if isinstance(extras, list | tuple):
+    if type(extras) is list:
         return [with_cases(item, convert) for item in extras]
-    if isinstance(extras, dict):
-        return {
-            key: convert(item) if key.endswith("case") else with_cases(item, convert)
-            for key, item in extras.items()
-        }
+    if type(extras) is dict:
+        extras = extras.copy()
+        for key, item in extras.items():
+            if type(item) is int and key.endswith("case"):
+                extras[key] = convert(item)
+            elif type(item) in (list, dict):
+                extras[key] = with_cases(item, convert)
     return extras
 
 

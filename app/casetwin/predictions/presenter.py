@@ -9,6 +9,7 @@ from functools import cache
 from itertools import compress, repeat
 from typing import Any, TypeAlias
 
+import numpy as np
 from orjson import Fragment, dumps
 
 from casetwin.models.policies import spell
@@ -28,12 +29,10 @@ Columns: TypeAlias = list[Iterable[bytes]]
 KEPT_CLOSINGS = 20_000
 CASE = Fragment(SLOT * 3)
 """Its opening, its likeness and its closing."""
-LIKENESS = [
-    *(
-        b',"similarity":%b,"agrees":%b' % (dumps(code // 2 / GRADES), dumps(code % 2 == 1))
-        for code in range(2 * GRADES + 2)
-    ),
-    b"",  # For `NONE`.
+LIKENESS = np.full(2 * GRADES + 3, b"", object)  # The last is for `NONE`.
+LIKENESS[:NONE] = [
+    b',"similarity":%b,"agrees":%b' % (dumps(code // 2 / GRADES), dumps(code % 2 == 1))
+    for code in range(2 * GRADES + 2)
 ]
 
 
@@ -92,13 +91,14 @@ class Presenter:
         return Template(_extensible(shape) if referenced else with_slots(shape))
 
     def _explanations(self, figures: Figures, shown: int, shelf: Shelf) -> Columns:
-        rows, likeness, differences = figures.cases.reshape(-1, 3).T.tolist()
+        codes = figures.cases.ravel()
+        rows, likeness, differences = codes[::3].tolist(), LIKENESS[codes[1::3]], codes[2::3].tolist()
         openings = shelf.openings(rows)
         if shelf.blank:
             differences = [
                 0 if row in shelf.blank else packed for row, packed in zip(rows, differences, strict=True)
             ]
-        case = [iter(openings), map(LIKENESS.__getitem__, likeness), map(self.closing, differences)]
+        case = [iter(openings), iter(likeness.tolist()), map(self.closing, differences)]
         extras = [_extras(own, shelf) for own in figures.extras] if figures.extras else repeat(b"")
         return [as_json(figures.summary), *case * shown, *_columns(figures.indicators), extras]
 
@@ -129,8 +129,8 @@ def _decision(reasons: int) -> bytes:
 def _extras(extras: dict[str, Any] | None, shelf: Shelf) -> bytes:
     shown = b""
     for name, extra in (extras or {}).items():
-        shelf.openings(used := cases_in(extra))
+        shelf.fetch(used := cases_in(extra))
         # An adaptation gives away the solutions of the cases in it.
         if shelf.blank.isdisjoint(used):
-            shown += b",%b:%b" % (dumps(name), dumps(with_cases(extra, shelf.case_id)))
+            shown += b",%b:%b" % (dumps(name), dumps(with_cases(extra, shelf.ids.get)))
     return shown

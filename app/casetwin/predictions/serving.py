@@ -68,9 +68,9 @@ class Served:
         self.follow(head)
         shelf = self.presenter.shelves[True]
         if len(self.rows) < shelf.room:
-            shelf.openings(self.rows.tolist())
+            shelf.fetch(self.rows.tolist())
         # An estimate: the arrays, as much again for what is built from them, and the cases that are shown.
-        shown = min(len(self.rows), shelf.room) * (200 + 25 * len(shelf.names))
+        shown = min(len(self.rows), shelf.room) * (300 + 25 * len(shelf.names))
         self.size: int = 2 * version.state_bytes + shown + self.black_box.extra_bytes
 
     def follow(self, head: Head) -> None:

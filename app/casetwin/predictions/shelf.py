@@ -1,6 +1,9 @@
 """Case rows, as the start of the JSON object that shows each in an explanation."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from operator import itemgetter
+from typing import cast
 
 import orjson
 from sqlalchemy import bindparam, select
@@ -28,20 +31,22 @@ class Shelf:
 
     def clear(self) -> None:
         self.kept: dict[int, bytes] = {NONE: b"null"}
+        self.ids: dict[int, str | None] = {}
         self.blank: set[int] = set()
 
-    def openings(self, rows: Sequence[int]) -> list[bytes]:
-        try:
-            return list(map(self.kept.__getitem__, rows))
-        except KeyError:
+    def openings(self, rows: Sequence[int]) -> Sequence[bytes]:
+        """For two rows or more."""
+        pick = itemgetter(*rows)
+        with suppress(KeyError):
+            return cast(Sequence[bytes], pick(self.kept))
+        self.fetch(rows)
+        return cast(Sequence[bytes], pick(self.kept))
+
+    def fetch(self, rows: Sequence[int]) -> None:
+        if set(rows).difference(self.kept):
             if len(self.kept) > self.room:
                 self.clear()
             self._read(list(set(rows).difference(self.kept)))
-            return list(map(self.kept.__getitem__, rows))
-
-    def case_id(self, row: int) -> str | None:
-        case_id: str | None = orjson.loads(self.openings([row])[0] + b"}")["id"]
-        return case_id
 
     def _read(self, rows: list[int]) -> None:
         with self.database.read() as db:
@@ -54,4 +59,4 @@ class Shelf:
                         case["solution"] = values[self.target]
                     else:
                         self.blank.add(row)
-                    self.kept[row] = orjson.dumps(case)[:-1]
+                    self.kept[row], self.ids[row] = orjson.dumps(case)[:-1], case["id"]
