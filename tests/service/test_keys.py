@@ -48,3 +48,6 @@ def test_bad_requests_name_their_cause(api):
 
 def test_a_body_past_the_limit_is_refused(api):
     refused(api.post("/v1/keys", content=b" " * (BODY_BYTES + 1)), 413, "64 MB")
+    for path in ("/v1/keys", "/v1/models/any/predict"):
+        of_unknown_length = (b" " * (BODY_BYTES // 4) for _ in range(5))
+        refused(api.post(path, content=of_unknown_length), 413, "64 MB")

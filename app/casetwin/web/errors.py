@@ -11,6 +11,7 @@ from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
+from casetwin import limits
 from casetwin.problems import Conflict, Invalid, Problem, Unavailable
 from casetwin.web.shapes import Document
 from casetwin_models.cases import Unsuitable
@@ -18,6 +19,10 @@ from casetwin_models.cases import Unsuitable
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}, 503: {"Retry-After": "1"}}
 MOST_CAUSES = 5
+TOO_LARGE = (
+    f"The body is too large: a file may have {limits.UPLOAD_BYTES // limits.MB} MB, "
+    f"and any other body {limits.BODY_BYTES // limits.MB} MB. Send it in parts."
+)
 
 
 class ProblemDocument(Document):
@@ -97,6 +102,7 @@ def install(app: FastAPI) -> None:
         details = {
             404: "There is nothing at this address. See /docs for the routes.",
             405: f"This address does not take {request.method}. See /docs for the routes.",
+            413: TOO_LARGE,
         }
         return respond(
             request.scope, error.status_code, details.get(error.status_code, error.detail), error.headers

@@ -11,15 +11,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from casetwin import limits, logs
 from casetwin.keys.sign_in import SignIn
 from casetwin.problems import Invalid, NotSignedIn, Unavailable
-from casetwin.web.errors import MEDIA_TYPE, as_problem, respond
+from casetwin.web.errors import MEDIA_TYPE, TOO_LARGE, as_problem, respond
 
 log = logging.getLogger(__name__)
 
 KEYED = ("/v1", "/v2", "/metrics")
-TOO_LARGE = (
-    f"The body is too large: a file may have {limits.UPLOAD_BYTES // limits.MB} MB, "
-    f"and any other body {limits.BODY_BYTES // limits.MB} MB. Send it in parts."
-)
 
 
 class Gate:
