@@ -39,7 +39,7 @@ def _edge(
         query = query.where(ids < end)
     if search.since:
         query = query.where(ids >= _id_at(search.since))
-    with service.db.read() as db:
+    with service.db.snapshot(by_index=True) as db:
         if search.model:
             [model_id] = models_of(db, key, search.model)
             query = query.where(predictions.c.model_id == model_id)

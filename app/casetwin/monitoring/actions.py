@@ -11,7 +11,7 @@ from casetwin.files.queries import Labels
 from casetwin.files.schema import Column
 from casetwin.models import actions as models
 from casetwin.monitoring import period as periods
-from casetwin.monitoring import promise, sql, tallying
+from casetwin.monitoring import promise, tallying
 from casetwin.monitoring.baseline import drift, spread
 from casetwin.monitoring.reading import Reading
 from casetwin.monitoring.shapes import Bucket, Figures, Labelled, Monitoring, Queue, Segment, View
@@ -25,7 +25,7 @@ def monitor(service: Service, name: str, view: View) -> Monitoring:
         model = models.find(db, name)
         version = models.find_ready(db, model, view.version)
     tallying.catch_up(service.db, model.id)
-    with sql.snapshot(service.db) as db:
+    with service.db.snapshot(by_index=True) as db:
         period = periods.choose(db, model, view, service.settings.retention_days)
         reading, waiting = Reading(db, version, view, period), queue(db, model.id)
     cases, by_time, labels = spread(reading.baseline.placed()), reading.by_time, version.facts["labels"]

@@ -13,7 +13,7 @@ from casetwin.events.tables import events
 from casetwin.files.queries import Labels
 from casetwin.keys.key import WORKER
 from casetwin.models import actions as models
-from casetwin.monitoring import evidence, sql
+from casetwin.monitoring import evidence
 from casetwin.monitoring.estimates import plain
 from casetwin.monitoring.period import due_until
 from casetwin.monitoring.shapes import FEWEST_TRUTHS, Check, Promise, Standing
@@ -44,7 +44,7 @@ class Pledge(NamedTuple):
 
 def check(service: Service, model: Row[Any], patience: float = PATIENCE_SECONDS) -> Promise:
     """The latest judgement. It is made again if its grounds have changed, and it is older than `patience`."""
-    with sql.snapshot(service.db) as db:
+    with service.db.snapshot(by_index=True) as db:
         version = models.find_ready(db, model)
         saved = db.execute(select(promises).where(promises.c.version_id == version.id)).first()
         before, grounds = Promise.model_validate(saved.promise) if saved else None, _grounds(db, model)

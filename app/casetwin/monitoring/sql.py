@@ -1,7 +1,5 @@
 """The few things that SQLite and Postgres spell differently."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 from zlib import crc32
 
@@ -16,27 +14,8 @@ from sqlalchemy import (
     literal_column,
 )
 
-from casetwin.storage.database import Database
-
 GOLDEN = 2654435769
 """2**32 over the golden ratio: its multiples spread evenly, and fall in step with no pattern in the rows."""
-
-BY_INDEX = (
-    "SET LOCAL jit = off; SET LOCAL enable_seqscan = off; "
-    "SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; "
-    "SET LOCAL join_collapse_limit = 1; SET LOCAL max_parallel_workers_per_gather = 0"
-)
-"""Every query here walks one index and looks up a few rows by key. The planner cannot tell how few a draw
-leaves, nor how many rows came since it last looked, and would pass over whole tables."""
-
-
-@contextmanager
-def snapshot(database: Database) -> Iterator[Connection]:
-    """A snapshot in which Postgres keeps to the indexes."""
-    with database.snapshot() as db:
-        if not database.is_sqlite:
-            db.exec_driver_sql(BY_INDEX)
-        yield db
 
 
 def floor(db: Connection, positive: ColumnElement[Any]) -> ColumnElement[int]:

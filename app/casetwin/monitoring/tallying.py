@@ -109,7 +109,7 @@ def _count(db: Connection, model_id: int, low: str, high: str) -> list[Tally]:
 
 
 def _count_step(database: Database, model_id: int, until: str) -> bool:
-    with sql.snapshot(database) as db:
+    with database.snapshot(by_index=True) as db:
         low, settled = before = marks(db, model_id)
         if (span := next_span(db, model_id, low, until)) is None:
             return False
@@ -125,7 +125,7 @@ def _count_step(database: Database, model_id: int, until: str) -> bool:
 
 def _settle_step(database: Database, model_id: int) -> bool:
     """Add what a minute holds beyond its tallies. The index alone shows that, as usual, it is nothing."""
-    with sql.snapshot(database) as db:
+    with database.snapshot(by_index=True) as db:
         counted, settled = before = marks(db, model_id)
         span = next_span(db, model_id, settled, id_at(time.time() - SETTLED_AFTER))
         if span is None or span[1] > time.time() - SETTLED_AFTER:

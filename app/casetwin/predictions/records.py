@@ -71,7 +71,7 @@ def page(service: Service, key: Key, search: Search, paging: Paging) -> Page[Rec
         query = query.where(predictions.c.id >= id_at(seconds_of(search.since)))
     if search.until:
         query = query.where(predictions.c.id < id_at(seconds_of(search.until)))
-    with service.db.read() as db:
+    with service.db.snapshot(by_index=True) as db:
         if search.model:
             key.require_model(search.model)
             query = query.where(predictions.c.model_id == models.find(db, search.model).id)

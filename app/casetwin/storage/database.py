@@ -50,6 +50,13 @@ SQLITE_PRAGMAS = (
     "journal_mode=WAL", "wal_autocheckpoint=3000", "synchronous=FULL", "foreign_keys=ON",
     "secure_delete=ON", "temp_store=MEMORY",
 )  # fmt: skip
+BY_INDEX = (
+    "SET LOCAL jit = off; SET LOCAL enable_seqscan = off; "
+    "SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; "
+    "SET LOCAL join_collapse_limit = 1; SET LOCAL max_parallel_workers_per_gather = 0"
+)
+"""For queries that walk one index and look up a few rows by key. Postgres cannot tell how few a filter
+leaves, nor how many rows came since it last looked, and would pass over whole tables."""
 
 
 class Database:
@@ -83,12 +90,14 @@ class Database:
         return self.engine.connect()
 
     @contextmanager
-    def snapshot(self) -> Iterator[Connection]:
+    def snapshot(self, *, by_index: bool = False) -> Iterator[Connection]:
         """A block in which every statement sees the same moment."""
         with self.engine.connect() as db:
             db.exec_driver_sql(
                 "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
             )
+            if by_index and not self.is_sqlite:
+                db.exec_driver_sql(BY_INDEX)
             yield db
 
     @contextmanager
