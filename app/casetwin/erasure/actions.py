@@ -19,7 +19,7 @@ from casetwin.models import actions as models
 from casetwin.models.shapes import Spelt
 from casetwin.models.tables import models as model_rows
 from casetwin.models.tables import versions
-from casetwin.predictions.tables import predictions
+from casetwin.predictions.tables import predictions, repeats
 from casetwin.problems import NotFound
 from casetwin.service import Service
 from casetwin.web.shapes import Body, Document, Name, Words
@@ -103,9 +103,8 @@ def _find(db: Connection, subject: Subject) -> tuple[list[Row[Any]], set[str]]:
 def _with_repeats(db: Connection, prediction_ids: set[str]) -> set[str]:
     """A repeat of the query, such as a shadow prediction, would be retained in the erased one's place."""
     first = predictions.alias()
-    same = (predictions.c[name] == first.c[name] for name in ("model_id", "reference", "features"))
     return prediction_ids.union(
-        db.scalars(select(predictions.c.id).where(first.c.id.in_(prediction_ids), *same))
+        db.scalars(select(predictions.c.id).where(first.c.id.in_(prediction_ids), repeats(first)))
     )
 
 

@@ -36,8 +36,7 @@ _shared_ends = re.compile(rb"</(?:\w+:)?si>").finditer
 def read_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -> Iterator[Cells]:
     options.refuse("an xlsx file", "encoding", "separator")
     try:
-        _check_size(path)
-        notes: tuple[str, ...] = (MERGED,) * _merges_rows(path)
+        notes = _survey(path)
         book = fastexcel.read_excel(path.read_bytes())
         name, frame = _choose(book, options.sheet, expected)
     except DAMAGE:
@@ -51,13 +50,16 @@ def read_workbook(path: Path, options: ReadOptions, expected: Collection[str]) -
     return read_grid(rows, options, expected, Cells(pl.DataFrame(), pl.Series(), "row", notes=notes))
 
 
-def _check_size(path: Path) -> None:
-    """In memory a sheet is a full rectangle, with a copy of each text, so a tiny file could take it all."""
+def _survey(path: Path) -> tuple[str, ...]:
+    """Check the size, and give notes on what the reader will not see.
+
+    In memory a sheet is a full rectangle, with a copy of each text, so a tiny file could take it all.
+    """
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise zipfile.BadZipFile
         check_unpacked(sum(member.file_size for member in archive.infolist()))
-        ends, offset = [0], 0
+        ends, offset, merges_rows = [0], 0, False
         uses: Counter[int] = Counter()
         for member in archive.infolist():
             rows = columns = 0
@@ -65,17 +67,14 @@ def _check_size(path: Path) -> None:
                 ends += (offset + end.end() for end in _shared_ends(block))
                 offset += len(block) * ("sharedstrings" in member.filename.lower())
                 uses.update(map(int, _shared(block)))
+                merges_rows = merges_rows or bool(_merged(block))
                 if found := _places(block):
                     letters, numbers = zip(*found, strict=True)
                     rows = max(rows, *map(int, set(numbers)))
                     columns = max(columns, *map(_column_number, set(letters)))
                     check_size(rows, columns, whole=True)
         check_unpacked(sum(uses[at] * (end - start) for at, (start, end) in enumerate(pairwise(ends))))
-
-
-def _merges_rows(path: Path) -> bool:
-    with zipfile.ZipFile(path) as archive:
-        return any(_merged(block) for member in archive.infolist() for block in _blocks(archive, member))
+    return (MERGED,) if merges_rows else ()
 
 
 def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:

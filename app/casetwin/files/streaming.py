@@ -13,9 +13,9 @@ from casetwin.files.notation import Notation
 from casetwin.files.options import ReadOptions
 from casetwin.files.reader import stream_cells
 from casetwin.files.schema import Schema, quoted
+from casetwin.limits import WORDS_CHARACTERS
 from casetwin_models.table import Array, Table
 
-REFERENCE_CHARACTERS = 200
 PLACING = ("id", "time", "group")
 """The roles that place a case among the others. A cell with one of these must be readable to be recorded."""
 
@@ -80,6 +80,6 @@ def _naming(cells: Cells, schema: Schema) -> str | None:
 
 
 def _long_references(cells: Cells, name: str) -> dict[int, str]:
-    fault = f"{quoted(name)} is the reference, and has over {REFERENCE_CHARACTERS} characters. Shorten it."
-    long = (cells.text(name).str.len_chars() > REFERENCE_CHARACTERS).arg_true()
+    fault = f"{quoted(name)} is the reference, and has over {WORDS_CHARACTERS} characters. Shorten it."
+    long = (cells.text(name).str.len_chars() > WORDS_CHARACTERS).arg_true()
     return {at: f"{cells.place(at).capitalize()}: {fault}" for at in long}

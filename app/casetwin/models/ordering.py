@@ -37,9 +37,7 @@ def order(db: Connection, settings: Settings, by: Key, new: NewVersion) -> Versi
     given = {field: getattr(new, field) for field in new.model_fields_set & set(Recipe.model_fields)}
     recipe = Recipe.model_validate((parent.recipe if parent else {}) | given)
     policy = new.policy.model_dump() if new.policy else parent.policy if parent else None
-    schema = case_base.schema
-    _check(recipe, policy, schema)
-    black_boxes.check(db, settings, recipe.black_box, schema, features_of(recipe, schema))
+    _check(db, settings, recipe, policy, case_base.schema)
 
     number = model.latest + 1
     actions.update(db, model, latest=number)
@@ -67,10 +65,14 @@ def parent_of(db: Connection, model: Row[Any]) -> Row[Any] | None:
     return min(db.execute(query), key=lambda version: actions.status(version) == "failed", default=None)
 
 
-def _check(recipe: Recipe, policy: dict[str, Any] | None, schema: Schema) -> None:
+def _check(
+    db: Connection, settings: Settings, recipe: Recipe, policy: dict[str, Any] | None, schema: Schema
+) -> None:
     regression = schema.task == "regression"
     if recipe.tolerance and not regression:
         raise Invalid("`tolerance` applies to regression, and this case base has classes. Remove it.")
     if policy and policy.get("by_label") and regression:
         raise Invalid("`policy.by_label` applies to classes, and this case base has numbers. Remove it.")
-    make_twin(recipe).check(None if regression else (), features_of(recipe, schema))
+    twin, features = make_twin(recipe), features_of(recipe, schema)
+    twin.check(None if regression else (), features)
+    black_boxes.check(db, settings, recipe.black_box, schema, features)

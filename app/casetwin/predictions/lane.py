@@ -93,18 +93,18 @@ class Lane:
         return batch
 
     def _answer(self, batch: list[Waiting]) -> list[list[Answer] | Exception]:
-        works, started = [waiting.work for waiting in batch], time.thread_time()
+        started = time.thread_time()
         try:
             if batch[-1].head is not self.served.head:
                 self.served.follow(batch[-1].head)
-            results = self.served.answer(works)
+            results = self.served.answer([waiting.work for waiting in batch])
         except Exception as error:
             # A commit that was cut off may have landed, so it is not tried again.
             if len(batch) == 1 or isinstance(error, OperationalError):
                 return [error] * len(batch)
             # One bad request fails alone.
             return [result for waiting in batch for result in self._answer([waiting])]
-        if (rows := sum(map(len, works))) >= FEWEST_ROWS:
+        if (rows := sum(map(len, results))) >= FEWEST_ROWS:
             fitting = int(rows * TURN_SECONDS / max(time.thread_time() - started, 1e-6))
             self.rows_a_turn = min(max(fitting, FEWEST_ROWS), MOST_ROWS)
         return [*results]

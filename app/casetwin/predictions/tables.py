@@ -1,4 +1,18 @@
-from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text, false, text
+from sqlalchemy import (
+    Boolean,
+    Column,
+    ColumnElement,
+    Double,
+    ForeignKey,
+    FromClause,
+    Index,
+    Integer,
+    Table,
+    Text,
+    and_,
+    false,
+    text,
+)
 
 from casetwin.storage.database import Serial, metadata
 
@@ -41,3 +55,8 @@ predictions = Table(
         postgresql_where=RETRYABLE,
     ),
 )
+
+
+def repeats(other: FromClause) -> ColumnElement[bool]:
+    """Whether a prediction asks the same as one in an alias of the table, as a shadow prediction does."""
+    return and_(*(predictions.c[name] == other.c[name] for name in ("model_id", "reference", "features")))

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Exists, FromClause, Row, case,
 
 from casetwin.case_bases.tables import cases
 from casetwin.outcomes.tables import truths, withheld
-from casetwin.predictions.tables import predictions
+from casetwin.predictions.tables import predictions, repeats
 from casetwin.reviews.tables import reviews
 
 FEWEST_RANDOM = 20
@@ -47,9 +47,7 @@ def candidates(
     twin, its = predictions.alias(), truths.alias()
     has_truth = exists().where(its.c.prediction_id == twin.c.id, its.c.source.in_(sources))
     repeated = exists().where(
-        twin.c.model_id == predictions.c.model_id,
-        twin.c.reference == predictions.c.reference,
-        twin.c.features == predictions.c.features,
+        repeats(twin),
         is_retained(twin.c.id, case_base_id) | ((twin.c.id < predictions.c.id) & has_truth),
     )
     was_withheld = exists().where(withheld.c.prediction_id == predictions.c.id)

@@ -9,7 +9,7 @@ from fastapi import Depends, Path, Query
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, StrictStr
 from sqlalchemy import ColumnElement, Connection, Row, Select
 
-from casetwin.limits import PAGE_ITEMS
+from casetwin.limits import PAGE_ITEMS, WORDS_CHARACTERS
 from casetwin.problems import Invalid
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ NO_NUL = r"^[^\x00]*$"
 """Postgres cannot store NUL in text, so neither database is given one."""
 
 Name: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=100)]
-Words: TypeAlias = Annotated[str, Field(pattern=NO_NUL, min_length=1, max_length=200)]
+Words: TypeAlias = Annotated[str, Field(pattern=NO_NUL, min_length=1, max_length=WORDS_CHARACTERS)]
 Count: TypeAlias = Annotated[int, Field(ge=1, lt=2**31)]
 Solution: TypeAlias = StrictBool | StrictInt | Annotated[float, Field(strict=True)] | StrictStr
 Moment: TypeAlias = datetime
